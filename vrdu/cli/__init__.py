@@ -1,0 +1,1 @@
+"""The `vrdu-kb` and `vrdu-prompt` commands. Only this package prints or exits."""

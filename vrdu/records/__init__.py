@@ -1,0 +1,1 @@
+"""Results: fields, pairs and rows; values; scoring; output files."""
