@@ -1,8 +1,12 @@
-"""Documents, a reader for each format, and lines and reading order."""
+"""Documents, a reader for each format, OCR, and lines and reading order."""
 
 from vrdu.documents.layout import find_bands, find_lines
 from vrdu.documents.model import Box, Document, Entity, Failure, Page, Question, Word, enclose
-from vrdu.documents.reading import Inputs, ReadOptions, read, read_all
+from vrdu.documents.options import ReadOptions
+from vrdu.documents.pictures import page_image
+from vrdu.documents.readers.native import to_json
+from vrdu.documents.reading import read, read_all, read_source, read_text
+from vrdu.documents.sources import Inputs, Source, find_sources
 
 __all__ = [
     "Box",
@@ -13,10 +17,16 @@ __all__ = [
     "Page",
     "Question",
     "ReadOptions",
+    "Source",
     "Word",
     "enclose",
     "find_bands",
     "find_lines",
+    "find_sources",
+    "page_image",
     "read",
     "read_all",
+    "read_source",
+    "read_text",
+    "to_json",
 ]

@@ -14,13 +14,18 @@ class Word(Struct, frozen=True, gc=False):
 
 
 class Page(Struct, frozen=True, omit_defaults=True):
-    """`image` is the picture or PDF that shows the page, and `frame` its page in that file, from 0."""
+    """`image` is the picture or PDF that shows the page, and `frame` its page in that file, from 0.
+
+    Sizes and boxes are those of the upright page. `turn` is how many degrees clockwise the picture,
+    as a viewer shows it, must be turned to stand upright.
+    """
 
     width: float
     height: float
     words: tuple[Word, ...]
     image: str | None = None
     frame: int = 0
+    turn: int = 0
 
 
 class Entity(Struct, frozen=True, omit_defaults=True):

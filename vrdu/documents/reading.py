@@ -1,52 +1,206 @@
 """From the paths that users give to documents."""
 
+import logging
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from vrdu.documents.checks import checked
-from vrdu.documents.model import Document, Failure
-from vrdu.documents.readers import cord, funsd
+from vrdu.documents.formats import NATIVE, Entry, check_readable, entries, explained
+from vrdu.documents.geometry import resized
+from vrdu.documents.kinds import LINES_SUFFIXES, Kind, kind_of
+from vrdu.documents.labels import Labels, labelled
+from vrdu.documents.model import Document, Failure, Page, enclose
+from vrdu.documents.options import ReadOptions
+from vrdu.documents.pictures import picture_sizes
+from vrdu.documents.sources import Inputs, Source, find_sources
 from vrdu.errors import VrduError
 
-Input = str | os.PathLike[str] | Document
-Inputs = Input | Iterable[Input]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    password: str | None = None
+log = logging.getLogger(__name__)
 
 
 def read(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Document:
-    """The one document in the file at `path`. Raises VrduError."""
-    try:
-        data = msgspec.json.decode(Path(path).read_bytes())
-        if "form" in data:
-            document = funsd.read(data, Path(path))
-        elif "label_entities" in data:
-            document = cord.read_cord_r(data, Path(path))
-        else:
-            document = msgspec.convert(data, Document)
-    except (OSError, msgspec.DecodeError) as error:
-        raise VrduError(f"{path}: {error}") from error
-    return checked(replace(document, source=str(path)))
+    """The one document at `path`, with what the files of the same stem add. Raises VrduError."""
+    found = list(islice(read_all(path, options), 2))
+    if len(found) != 1:
+        raise VrduError(f"{path}: holds {'several documents' if found else 'no document'}; use read_all")
+    if isinstance(found[0], Failure):
+        raise VrduError(found[0].error)
+    return found[0]
 
 
 def read_all(
-    inputs: Inputs, options: ReadOptions | None = None, *, skip: Iterable[Path] = ()
+    inputs: Inputs, options: ReadOptions | None = None, *, skip: Iterable[Path] = (), classes: bool = False
 ) -> Iterator[Document | Failure]:
-    """Every document in `inputs`, lazily and in order, with a Failure in place of each bad one."""
-    for item in [inputs] if isinstance(inputs, Input.__args__[::2] + (os.PathLike,)) else inputs:
-        if isinstance(item, Document):
-            yield checked(item)
-            continue
-        for path in sorted(Path(item).rglob("*.json")) if Path(item).is_dir() else [Path(item)]:
-            try:
-                yield read(path, options)
-            except VrduError as error:
-                yield Failure(str(path), str(error))
+    """Every document in `inputs`, lazily and in order, with a Failure in place of each bad one.
+
+    `skip` names files to leave out of folders. With `classes`, a document with no class gets its folder's.
+    """
+    for source in find_sources(inputs, options, skip=skip, classes=classes):
+        yield from read_source(source, options)
+
+
+def read_source(source: Source, options: ReadOptions | None = None) -> Iterator[Document | Failure]:
+    """The documents of one source: one, unless it is a file of many. Bad input is a Failure, not raised."""
+    options = options or ReadOptions()
+    try:
+        if source.document is not None:
+            with _blamed(source.name or "a document"):
+                yield checked(source.document, options)
+        else:
+            yield from _read_files(source, options)
+    except VrduError as error:
+        yield Failure(_printable(source.name), _printable(str(error)))
+
+
+def read_text(path: str | os.PathLike[str], options: ReadOptions | None = None) -> str:
+    """A plain text file, with its line ends as they are. Raises VrduError."""
+    with _blamed(path), explained("text"):
+        (options or ReadOptions()).check_file(Path(path))
+        return Path(path).read_bytes().decode("utf-8-sig")
+
+
+@contextmanager
+def _blamed(name: object) -> Iterator[None]:
+    """Put the file's name before an error."""
+    try:
+        yield
+    except VrduError as error:
+        raise VrduError(f"{name}: {error}") from error
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
+    with _blamed(path):
+        yield from entries(path, options)
+
+
+def _pictures(files: Iterable[Path]) -> list[Path]:
+    return [path for path in files if (kind := kind_of(path)) and kind.is_picture]
+
+
+def _read_files(source: Source, options: ReadOptions) -> Iterator[Document | Failure]:
+    if _printable(source.name) != source.name:
+        raise VrduError(f"{source.name}: its name is not valid Unicode; rename it")
+    given, pictures = source.files[: source.n_given], _pictures(source.files)
+    own: list[Entry] = []
+    n_collections = 0
+    for path in (path for path in source.files if path not in pictures):
+        stream = _entries(path, options)
+        head = list(islice(stream, 2))
+        is_alone = len(head) == 1 and len(source.files) > 1 and head[0].picture not in source.linked
+        if is_alone or (len(head) == 1 and head[0].name is None):
+            own += head
+        elif path in given:
+            n_collections += 1
+            yield from (_read_member(entry, source, options) for entry in chain(head, stream))
+    linked = {path for files in source.linked.values() for path in files}
+    if n_collections and not ({entry.path for entry in own} | set(pictures)) & set(given) - linked:
+        return
+    for picture in pictures:
+        if picture in given and str(picture) != source.name:
+            log.warning("skipped %s, which shares its stem with %s", picture, source.name)
+    own.sort(key=lambda entry: (entry.path not in given, entry.format is not NATIVE))
+    picture = min(pictures, key=lambda path: str(path) != source.name, default=None)
+    document = _assemble(source.name, own, picture, options)
+    is_converted = Path(source.name).suffix.lower() in LINES_SUFFIXES
+    yield _classed(document, source, is_converted)
+
+
+def _read_member(entry: Entry, source: Source, options: ReadOptions) -> Document | Failure:
+    """One document of a file of many."""
+    files = source.linked.get(entry.picture or "", ())
+    pictures = _pictures(files)
+    name = str(pictures[0]) if pictures else f"{entry.path}#{entry.name}"
+    try:
+        others = (path for path in files if path not in pictures and path != entry.path)
+        beside = [other for path in others for other in islice(_entries(path, options), 1)]
+        document = _assemble(name, [entry, *beside], next(iter(pictures), None), options)
+        return _classed(document, source, entry.format is NATIVE)
+    except VrduError as error:
+        return Failure(name, str(error))
+
+
+def _classed(document: Document, source: Source, is_converted: bool) -> Document:
+    """Converted documents have left their folders, but still name them."""
+    if source.class_ is None or document.class_ is not None:
+        return document
+    moved = is_converted and not document.source.startswith(source.name)
+    return replace(document, class_=(Path(document.source).parent.name or None) if moved else source.class_)
+
+
+def _assemble(name: str, parts: Sequence[Entry], picture: Path | None, options: ReadOptions) -> Document:
+    """Words from the first part that has any, else from the picture; labels from every part."""
+    document, labels = None, []
+    for entry in parts:
+        with _blamed(entry.path if entry.name is None else f"{entry.path}#{entry.name}"):
+            content = entry.read()
+            if isinstance(content, Labels):
+                labels.append(content)
+            elif document is None:
+                document = checked(_placed(content, entry, picture, options), options)
+    if document is None and picture is not None:
+        from vrdu.documents.scanning import read_picture
+
+        with _blamed(picture):
+            with explained("picture"):
+                check_readable(picture, options)
+            document = read_picture(picture, options)
+    with _blamed(name):
+        document = document or _without_words(parts, labels)
+        document = replace(document, source=document.source or name)
+        for more in labels:
+            with explained("labels"):
+                document = labelled(document, more)
+        return checked(document, options) if labels or picture else document
+
+
+def _without_words(parts: Sequence[Entry], labels: Sequence[Labels]) -> Document:
+    for more in labels:
+        if more.size and any(region.text for region in more.regions or ()):
+            return Document(pages=(Page(*more.size, ()),))
+    if parts and parts[0].picture:
+        raise VrduError(f"found no one picture named {parts[0].picture!r}; put it beside this file")
+    raise VrduError(
+        "has no pages and is in no known format; if it holds labels or values, put its document beside it"
+    )
+
+
+def _placed(document: Document, entry: Entry, picture: Path | None, options: ReadOptions) -> Document:
+    """`document` with each page pointing to its picture, and with the sizes that its file left out."""
+    options.check_pages(len(document.pages))
+    pages = list(document.pages)
+    sizes: list[tuple[float, float]] | None = None
+    for frame, page in enumerate(pages):
+        if page.image is not None:
+            image = None if options.isolated else os.path.normpath(entry.path.absolute().parent / page.image)
+            page = replace(page, image=image)
+        elif picture is not None:
+            page = replace(page, image=os.path.normpath(picture.absolute()), frame=page.frame or frame)
+        if entry.format is not NATIVE and (page.width, page.height) in ((0, 0), (1, 1)):
+            if sizes is None:
+                with _blamed(picture):
+                    sizes = picture_sizes(picture, options) if picture else []
+            size = sizes[frame] if frame < len(sizes) else None
+            is_pdf = picture is not None and kind_of(picture) is Kind.PDF
+            page = _sized(page, None if is_pdf and not page.width else size)
+        pages[frame] = page
+    return replace(document, pages=tuple(pages))
+
+
+def _sized(page: Page, size: tuple[float, float] | None) -> Page:
+    if page.width:
+        width, height = size or (1000.0, 1000.0)
+        return resized(page, height, width) if page.turn % 180 else resized(page, width, height)
+    left, top, right, bottom = enclose([word.box for word in page.words] or [(0.0, 0.0, 1000.0, 1000.0)])
+    if size is None or right > 1.2 * size[0] or bottom > 1.2 * size[1]:
+        # The best guess at the margins on the right and below is those on the left and above.
+        return replace(page, width=right + max(left, 0), height=bottom + max(top, 0), image=None, frame=0)
+    return replace(page, width=float(size[0]), height=float(size[1]))

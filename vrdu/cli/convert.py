@@ -1,0 +1,62 @@
+"""`vrdu-prompt convert`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+import msgspec
+import typer
+
+from vrdu.cli.console import emit, progress
+from vrdu.cli.inputs import Docs, refuse_overwrite, with_reading
+from vrdu.documents import Document, Failure, ReadOptions, find_sources, read_source, to_json
+from vrdu.files import replacing
+
+
+@with_reading
+def convert(
+    docs: Docs,
+    reading: ReadOptions,
+    out: Annotated[Path | None, typer.Option(help="Write the JSON Lines here.")] = None,
+) -> None:
+    """Turn any input into native documents, a line each, which every command reads back."""
+    refuse_overwrite(out, docs)
+    documents = _read(docs, reading, out)
+    if out:
+        with replacing(out) as draft, draft.open("wb") as file:
+            succeeded = _write(documents, file, out.parent)
+    elif sys.stdout.isatty():
+        emit(documents, ("page", "width", "height", "words", "starts with"), _summary)
+        return
+    else:
+        succeeded = _write(documents, sys.stdout.buffer, None)
+    if not succeeded:
+        raise typer.Exit(1)
+
+
+def _read(docs: list[Path], reading: ReadOptions, out: Path | None) -> Iterator[Document | Failure]:
+    sources = list(find_sources(docs, reading, skip=[out] if out else []))
+    with progress() as on_progress:
+        for done, source in enumerate(sources):
+            on_progress("reading", done, len(sources))
+            yield from read_source(source, reading)
+
+
+def _write(documents: Iterable[Document | Failure], file: BinaryIO, folder: Path | None) -> bool:
+    succeeded = True
+    for document in documents:
+        if isinstance(document, Failure):
+            succeeded = False
+            print("error:", document.error, file=sys.stderr)
+            file.write(msgspec.json.encode(document) + b"\n")
+        else:
+            file.write(to_json(document, folder=folder) + b"\n")
+        file.flush()
+    return succeeded
+
+
+def _summary(document: Document | Failure) -> Iterator[tuple[object, ...]]:
+    for number, page in enumerate(document.pages if isinstance(document, Document) else (), 1):
+        start = " ".join(word.text for word in page.words[:8])
+        yield number, f"{page.width:g}", f"{page.height:g}", len(page.words), start

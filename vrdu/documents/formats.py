@@ -1,0 +1,182 @@
+"""Which reader a file needs, and one line of explanation when it fails."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from vrdu.documents.kinds import LINES_SUFFIXES, Kind, kind_of
+from vrdu.documents.labels import Labels
+from vrdu.documents.model import Document
+from vrdu.documents.options import ReadOptions
+from vrdu.documents.readers import cord, funsd, native, questions, sroie, values
+from vrdu.errors import VrduError
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    read: Callable[[Any], Document | Labels]
+    split: Callable[[Any], Iterable[tuple[str, str | None, Any]]] | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What one file says about one document. `name` tells it from the others in a file of many."""
+
+    path: Path
+    format: Format
+    data: Any
+    name: str | None = None
+    picture: str | None = None
+
+    def read(self) -> Document | Labels:
+        with explained(self.format.name):
+            content = self.format.read(self.data)
+            if isinstance(content, Document) and self.format is not NATIVE:
+                # Readers pass on what the file holds, so types are checked once, here.
+                content = msgspec.convert(msgspec.to_builtins(content), Document)
+            return content
+
+
+def _refuse(message: str) -> Document:
+    raise VrduError(message)
+
+
+NATIVE = Format("native JSON", native.read)
+FAILURE = Format("failure", _refuse)
+
+# The first row whose keys are all present wins. A dot steps into an object, or the first item of a list.
+_JSON_FORMATS = (
+    ("form.words", Format("FUNSD", funsd.read)),
+    ("documents.document", Format("XFUND", funsd.read_xfund, funsd.split_xfund)),
+    ("valid_line", Format("CORD", cord.read)),
+    ("document label_entities", Format("CORD-r", cord.read_cord_r)),
+    (".qas", Format("SQuAD", questions.read_squad, questions.split_squad)),
+    ("data.paragraphs", Format("SQuAD", questions.read_squad, questions.split_squad)),
+    (".ocr .poly", Format("LayTextLLM", questions.read_laytext, questions.split_laytext)),
+    ("data.questionId", Format("DocVQA", questions.read_docvqa, questions.split_docvqa)),
+    ("pages", NATIVE),
+)
+_TEXT_FORMATS = {
+    Kind.SROIE: Format(Kind.SROIE.value, sroie.read),
+}
+
+
+def entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
+    """The documents or labels in any file but a picture. Raises VrduError, without naming the file."""
+    kind = kind_of(path)
+    with explained(kind.value if kind else "document"):
+        check_readable(path, options)
+        if kind is Kind.JSON:
+            yield from _json_entries(path)
+        elif kind in _TEXT_FORMATS:
+            yield from _split(path, _TEXT_FORMATS[kind], path.read_text("utf-8-sig"))
+        else:
+            raise VrduError("is not a document; give a PDF, an image, or the output of an OCR engine")
+
+
+def check_readable(path: Path, options: ReadOptions) -> None:
+    options.check_file(path)
+    if path.is_dir():
+        raise VrduError("is a folder that cannot be listed; check its permissions")
+    if not path.is_file():
+        raise VrduError("is a pipe or a device; save it to a file first")
+    with path.open("rb") as file:
+        if not file.read(1):
+            raise VrduError("is empty; copy or export it again")
+
+
+@contextmanager
+def explained(format_name: str) -> Iterator[None]:
+    """Turn what reading a malformed file raises into a VrduError."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise VrduError("no such file or folder; check the path") from error
+    except OSError as error:
+        raise VrduError(f"cannot be read ({error.strerror}); check the path and its permissions") from error
+    except UnicodeError as error:
+        raise VrduError("is not UTF-8 text; save it as UTF-8") from error
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        SyntaxError,
+        TypeError,
+        ValueError,
+        msgspec.MsgspecError,
+    ) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:200]
+        raise VrduError(f"is not valid {format_name} ({cause}); fix it or export it again") from error
+
+
+def _json_entries(path: Path) -> Iterator[Entry]:
+    """JSON Lines are streamed, and a bad line costs only itself."""
+    with path.open(encoding="utf-8-sig") as file:
+        lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
+        head = [line for line in (next(lines, None), next(lines, None)) if line]
+        is_lines = len(head) == 2 and (
+            (path.suffix.lower() in LINES_SUFFIXES and head[0][1].strip() != "{") or _is_json(head[0][1])
+        )
+        if not is_lines:
+            yield from _recognised(path, "".join(line for _, line in head) + file.read())
+            return
+        for number, line in chain(head, lines):
+            try:
+                with explained("JSON"):
+                    yield from _recognised(path, line, str(number))
+            except VrduError as error:
+                yield Entry(path, FAILURE, str(error), str(number))
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return bool(msgspec.json.decode(text, type=msgspec.Raw))
+    except msgspec.DecodeError:
+        return False
+
+
+def _recognised(path: Path, text: str, name: str | None = None) -> Iterator[Entry]:
+    data = msgspec.json.decode(text)
+    for keys, format in _JSON_FORMATS:
+        if all(_has(data, key.split(".")) for key in keys.split()):
+            yield from _split(path, format, data, name)
+            return
+    # Decoded again so that a typed 9.50 keeps its last zero.
+    data = msgspec.json.Decoder(float_hook=str).decode(text)
+    if isinstance(data, list) and len(data) == 1:
+        data = data[0]
+    if not isinstance(data, dict):
+        raise VrduError("is JSON in no known format; give a native document or an OCR engine's output")
+    if data.keys() == {"source", "error"}:
+        yield Entry(path, FAILURE, f"could not be converted: {data['error']}", name)
+    else:
+        yield Entry(path, Format("JSON of values", values.read), data, name)
+
+
+def _has(data: Any, steps: list[str]) -> bool:
+    """An empty first step asks for a list at the top."""
+    if isinstance(data, list) != (steps[0] == ""):
+        return False
+    for step in filter(None, steps):
+        if isinstance(data, list) and data:
+            data = data[0]
+        if not isinstance(data, dict) or step not in data:
+            return False
+        data = data[step]
+    return True
+
+
+def _split(path: Path, format: Format, data: Any, name: str | None = None) -> Iterator[Entry]:
+    if format.split is None:
+        yield Entry(path, format, data, name)
+        return
+    with explained(format.name):
+        for part, picture, item in format.split(data):
+            yield Entry(path, format, item, f"{name}.{part}" if name else str(part), picture and str(picture))

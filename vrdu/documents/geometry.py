@@ -1,0 +1,108 @@
+"""Turning what OCR engines give, corners and lines, into upright boxes of words."""
+
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from math import ceil, sqrt
+
+from msgspec.structs import replace
+
+from vrdu.documents.model import Box, Page, Word
+
+Polygon = Sequence[float]
+"""x1, y1, x2, y2 and so on. A quad has four corners, clockwise from the top left of its text."""
+
+
+def bounds(polygon: Polygon) -> Box:
+    xs, ys = polygon[::2], polygon[1::2]
+    return round(min(xs), 5), round(min(ys), 5), round(max(xs), 5), round(max(ys), 5)
+
+
+def corners(box: Sequence[float]) -> Polygon:
+    left, top, right, bottom = box
+    return left, top, right, top, right, bottom, left, bottom
+
+
+def flatten(points: Iterable[Sequence[float]]) -> Polygon:
+    return [value for x, y in points for value in (x, y)]
+
+
+def scale(polygon: Polygon, across: float, down: float) -> Polygon:
+    return [value * (down if index % 2 else across) for index, value in enumerate(polygon)]
+
+
+def resized(page: Page, width: float, height: float) -> Page:
+    across, down = width / page.width, height / page.height
+    words = (Word(word.text, bounds(scale(word.box, across, down))) for word in page.words)
+    return replace(page, width=width, height=height, words=tuple(words))
+
+
+def turn_polygon(polygon: Polygon, width: float, height: float, turn: int) -> Polygon:
+    """Where `polygon` lies after its page of `width` and `height` is turned clockwise by `turn` degrees."""
+    for _ in range(turn // 90):
+        polygon = flatten((height - y, x) for x, y in zip(polygon[::2], polygon[1::2], strict=True))
+        width, height = height, width
+    return polygon
+
+
+def turned(page: Page, turn: int) -> Page:
+    """`page` after a further clockwise turn."""
+    if not turn:
+        return page
+    words = (Word(w.text, bounds(turn_polygon(w.box, page.width, page.height, turn))) for w in page.words)
+    width, height = (page.height, page.width) if turn % 180 else (page.width, page.height)
+    return replace(page, width=width, height=height, words=tuple(words), turn=(page.turn + turn) % 360)
+
+
+def turn_for(across: float, down: float) -> int:
+    """The clockwise turn that makes text running in this direction run left to right."""
+    if abs(across) >= abs(down):
+        return 0 if across >= 0 else 180
+    return 270 if down > 0 else 90
+
+
+def upright_page(width: float, height: float, quads: Iterable[tuple[str, Polygon]]) -> Page:
+    """A page of words with their quads, turned so that most of its text runs left to right."""
+    votes = Counter({0: 0})
+    words = []
+    for text, quad in quads:
+        votes[turn_for(quad[2] - quad[0], quad[3] - quad[1])] += len(text)
+        words.append(Word(text, bounds(quad)))
+    return turned(Page(width, height, tuple(words)), votes.most_common(1)[0][0])
+
+
+def cut_quad(quad: Polygon, start: float, end: float) -> Polygon:
+    """The part of a line between two fractions of its length. It follows a skewed line."""
+    x1, y1, x2, y2, x3, y3, x4, y4 = quad
+    top = [(x1 + (x2 - x1) * share, y1 + (y2 - y1) * share) for share in (start, end)]
+    bottom = [(x4 + (x3 - x4) * share, y4 + (y3 - y4) * share) for share in (end, start)]
+    return flatten(top + bottom)
+
+
+def split_line(text: str, quad: Polygon) -> list[Word]:
+    """The words of one line, each as wide as its share of the characters."""
+    text = text.strip()
+    return [
+        Word(match[0], bounds(cut_quad(quad, match.start() / len(text), match.end() / len(text))))
+        for match in re.finditer(r"\S+", text)
+    ]
+
+
+def split_block(text: str, box: Sequence[float]) -> list[Word]:
+    """The words of a paragraph whose line breaks are unknown, wrapped to fill its box."""
+    left, top, right, bottom = bounds(box)
+    text = " ".join(text.split())
+    # A character is about 0.4 line heights wide, which fixes how many lines fill the box.
+    n_lines = max(1, round(sqrt(0.4 * len(text) * (bottom - top) / (right - left)))) if right > left else 1
+    lines = [text] if n_lines == 1 else wrap(text, ceil(len(text) / n_lines) + 4)
+    longest, pitch = max(map(len, lines)) or 1, (bottom - top) / len(lines)
+    words = []
+    for number, line in enumerate(lines):
+        end = left + (right - left) * len(line) / longest
+        words += split_line(line, corners((left, top + number * pitch, end, top + (number + 1) * pitch)))
+    return words
+
+
+def wrap(text: str, width: int) -> list[str]:
+    return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)

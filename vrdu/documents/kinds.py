@@ -1,0 +1,65 @@
+"""Telling kinds of file apart by their first bytes."""
+
+import re
+from enum import Enum
+from pathlib import Path
+
+
+class Kind(Enum):
+    PDF = "PDF"
+    IMAGE = "image"
+    JSON = "JSON"
+    ALTO = "ALTO"
+    PAGE = "PAGE XML"
+    HOCR = "hOCR"
+    TESSERACT = "Tesseract TSV"
+    SROIE = "SROIE"
+    PADDLE_LABELS = "PPOCRLabel"
+    TEXT = "plain text"
+
+    @property
+    def is_picture(self) -> bool:
+        return self in (Kind.PDF, Kind.IMAGE)
+
+
+_SIGNATURES = {
+    Kind.IMAGE: rb"\x89PNG|\xff\xd8\xff|II[*+]\0|MM\0[*+]|GIF8[79]a|RIFF....WEBP|BM....\0{4}|\0\0\0\x0cjP",
+    Kind.JSON: rb'\{\s*["}]|\[\s*\{',
+    Kind.PDF: rb"[^<]{0,1024}?%PDF-\d",
+    Kind.ALTO: rb"(?=<).*<(\w+:)?alto[\s>]",
+    Kind.PAGE: rb"(?=<).*<(\w+:)?PcGts[\s>]",
+    Kind.HOCR: rb"(?=<).*(ocr_page|ocr-system)",
+    Kind.TESSERACT: rb'(?i)"?level"?[\t,;]"?page_num|1\t\d+\t0\t0\t0\t0\t',
+    Kind.SROIE: rb"(-?\d+(\.\d+)?, ?){8}",
+    Kind.PADDLE_LABELS: rb'([^\t\n]+\t\[\]\s+)*[^\t\n]+\t\[\{"(transcription|points)"',
+}
+
+IMAGE_SUFFIXES = (".bmp", ".gif", ".heic", ".jp2", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+LINES_SUFFIXES = (".jsonl", ".ndjson")
+
+# A damaged file is still a document: it must be reported, not skipped.
+_CLAIMED = {
+    **dict.fromkeys(IMAGE_SUFFIXES, Kind.IMAGE),
+    **dict.fromkeys((".json", *LINES_SUFFIXES), Kind.JSON),
+    ".pdf": Kind.PDF,
+    ".hocr": Kind.HOCR,
+    ".txt": Kind.TEXT,
+}
+
+
+def head_of(path: Path) -> bytes:
+    """The first bytes of a file, or none if it cannot be read. A pipe is never opened: it could block."""
+    try:
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
+    except OSError:
+        pass
+    return b""
+
+
+def kind_of(path: Path) -> Kind | None:
+    """What the file holds or, failing that, what its name claims. None if it is no kind of document."""
+    head = head_of(path)
+    found = (kind for kind, signature in _SIGNATURES.items() if re.match(signature, head, re.DOTALL))
+    return next(found, _CLAIMED.get(path.suffix.lower()))

@@ -1,0 +1,124 @@
+"""The pictures of pages: image files, their frames, and rendered PDFs."""
+
+from __future__ import annotations
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vrdu.documents.kinds import Kind, kind_of
+from vrdu.documents.model import Page
+from vrdu.documents.options import ReadOptions
+from vrdu.errors import VrduError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+log = logging.getLogger(__name__)
+
+# Pillow knows many more, and hands some of them to other programs.
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "JPEG2000")
+_EXIF_ORIENTATION = 274
+
+
+def page_image(page: Page, options: ReadOptions | None = None, *, longest: int = 2000) -> Image | None:
+    """The upright RGB picture of the whole page, at most `longest` pixels a side.
+
+    A box maps onto it by `image.width / page.width` and `image.height / page.height`. None if the page
+    has no picture, or, with a warning, if the picture cannot be read.
+    """
+    if page.image is None:
+        return None
+    path, options = Path(page.image), options or ReadOptions()
+    try:
+        if not path.is_file():
+            raise VrduError("no such file")
+        options.check_file(path)
+        if kind_of(path) is Kind.PDF:
+            from vrdu.documents import pdf
+
+            picture = pdf.render(path, page.frame, options, longest=longest)
+        else:
+            with opened(path, options) as image:
+                picture = load_frame(image, page.frame, options)
+            picture.thumbnail((longest, longest))
+    except VrduError as error:
+        log.warning("%s: %s; going on without this picture", path, error)
+        return None
+    return picture.rotate(-page.turn, expand=True) if page.turn else picture
+
+
+def picture_sizes(path: Path, options: ReadOptions) -> list[tuple[float, float]]:
+    """The width and height of each page of an image or PDF as a viewer shows it. Decodes no pixels."""
+    if kind_of(path) is Kind.PDF:
+        from vrdu.documents import pdf
+
+        return pdf.page_sizes(path, options)
+    sizes: list[tuple[float, float]] = []
+    with opened(path, options) as image:
+        for frame in range(count_frames(image, options)):
+            image.seek(frame)
+            options.check_pixels(image.width * image.height)
+            # Pillow reports the size of a TIFF frame already turned.
+            sideways = image.format != "TIFF" and _orientation(image) in (5, 6, 7, 8)
+            sizes.append(image.size[::-1] if sideways else image.size)
+    return sizes
+
+
+@contextmanager
+def opened(path: Path, options: ReadOptions) -> Iterator[Image]:
+    """An image file with no pixels decoded yet. Whatever Pillow raises inside becomes a VrduError."""
+    from PIL import Image
+
+    # Pillow's own guard is lower than our limit, and has no setting per file.
+    if Image.MAX_IMAGE_PIXELS is not None:
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, options.max_megapixels * 10**6)
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+            yield image
+    except Image.DecompressionBombError:
+        options.check_pixels(float("inf"))
+    except Image.UnidentifiedImageError as error:
+        raise VrduError("is not an image that can be read; save it as PNG, JPEG, TIFF or PDF") from error
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError, OverflowError) as error:
+        raise VrduError(f"is a damaged image ({error}); scan or copy it again") from error
+
+
+def count_frames(image: Image, options: ReadOptions) -> int:
+    """Only a TIFF has pages: the further frames of a JPEG or GIF are previews or animation."""
+    n_frames = 1
+    while image.format == "TIFF":
+        try:
+            image.seek(n_frames)
+        except EOFError:
+            break
+        n_frames += 1
+        options.check_pages(n_frames)
+    return n_frames
+
+
+def load_frame(image: Image, frame: int, options: ReadOptions) -> Image:
+    """One page of an open image as a viewer shows it: RGB, on white, with its EXIF rotation applied."""
+    from PIL import Image, ImageOps
+
+    image.seek(frame)
+    options.check_pixels(image.width * image.height)
+    image.load()
+    if _orientation(image) != 1:
+        image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):
+        # Pillow clips 16-bit greys to 8 bits, which would leave a white page.
+        image = image.convert("F")
+        brightest = max(float(image.getextrema()[1]), 1.0)  # type: ignore[arg-type]
+        image = image.point(lambda value: value * (255 / brightest))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def _orientation(image: Image) -> int:
+    # Asking a PNG for EXIF that it lacks decodes all of its pixels.
+    return image.getexif().get(_EXIF_ORIENTATION, 1) if "exif" in image.info else 1
