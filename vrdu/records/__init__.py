@@ -1,1 +1,33 @@
 """Results: fields, pairs and rows; values; scoring; output files."""
+
+from vrdu.records.comparing import Tally, is_right, score_fields, score_pairs, score_rows, spans_of
+from vrdu.records.conventions import Conventions, learn_conventions
+from vrdu.records.fields import FieldReader
+from vrdu.records.locating import Target, count_statuses, locate
+from vrdu.records.pairs import make_pairs
+from vrdu.records.results import Answer, Field, Pair, Result, Span
+from vrdu.records.rows import make_rows
+from vrdu.records.sheets import apply_sheets
+
+__all__ = [
+    "Answer",
+    "Conventions",
+    "Field",
+    "FieldReader",
+    "Pair",
+    "Result",
+    "Span",
+    "Tally",
+    "Target",
+    "apply_sheets",
+    "count_statuses",
+    "is_right",
+    "learn_conventions",
+    "locate",
+    "make_pairs",
+    "make_rows",
+    "score_fields",
+    "score_pairs",
+    "score_rows",
+    "spans_of",
+]

@@ -1,0 +1,69 @@
+"""CSV and xlsx files as grids of text."""
+
+import csv
+import io
+import re
+from datetime import datetime, time
+from pathlib import Path
+from zipfile import BadZipFile
+
+from vrdu.errors import VrduError
+
+Grid = list[list[str]]
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+"""A spreadsheet runs a CSV cell that starts with one of these, unless an apostrophe goes before it."""
+
+
+def read_grids(path: Path) -> dict[str, Grid]:
+    """A workbook's visible sheets by name, or a CSV file as split by each separator that it may use."""
+    try:
+        data = path.read_bytes()
+        if data.startswith(b"PK\x03\x04"):
+            return _workbook(data)
+        text = data.decode("utf-8-sig")
+        return {separator: _table(text, separator) for separator in ",;\t|"}
+    except OSError as error:
+        raise VrduError(f"{path}: cannot be read ({error.strerror}); check the path") from error
+    except (ValueError, KeyError, SyntaxError, BadZipFile, csv.Error) as error:
+        raise VrduError(
+            f"{path}: is neither UTF-8 CSV nor xlsx; save it as 'CSV UTF-8' or as xlsx"
+        ) from error
+
+
+def _table(text: str, separator: str) -> Grid:
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    return [[_unguarded(cell.strip()) for cell in row] for row in rows]
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith((*FORMULA_STARTS, "0")) else cell
+
+
+def _workbook(data: bytes) -> dict[str, Grid]:
+    from openpyxl import load_workbook
+
+    grids = {}
+    for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+        if sheet.sheet_state == "visible":
+            sheet.reset_dimensions()  # Some programs state a wrong size, which would hide rows.
+            grids[sheet.title] = [
+                [_shown(cell.value, cell.number_format) for cell in row] for row in sheet.rows
+            ]
+    return grids
+
+
+def _shown(value: object, number_format: str | None) -> str:
+    """A cell much as its spreadsheet shows it, but with dates in ISO form."""
+    form = number_format or ""
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        if "%" in form:
+            return f"{100 * value:.12g}%"
+        if re.fullmatch("00+", form):
+            return f"{value:0{len(form)}.0f}"
+        if (places := re.search(r"0\.(0+)", form)) and abs(round(value, len(places[1])) - value) < 1e-9:
+            return f"{value:.{len(places[1])}f}"
+        return str(value) if isinstance(value, int) else f"{value:.15g}"
+    return "" if value is None else str(value).strip()

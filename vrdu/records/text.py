@@ -1,0 +1,99 @@
+"""A document's words as text, and the way back from characters to words."""
+
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+
+from vrdu.documents import Box, Document, Entity, enclose, find_bands
+
+
+def letters(text: str) -> str:
+    """The letters and digits of `text`, without case or accents."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
+
+
+def squeezed(text: str) -> str:
+    """`text` without case or spaces."""
+    return "".join(text.casefold().split())
+
+
+class Run:
+    """Some words joined by spaces."""
+
+    def __init__(self, texts: Sequence[str], words: Sequence[int]) -> None:
+        self.words = tuple(words)
+        self.text = " ".join(texts[index] for index in words)
+        self.starts = [0, *accumulate(len(texts[index]) + 1 for index in words)]
+
+    def cut(self, start: int, end: int, label: str = "") -> Entity:
+        """The entity that covers `text[start:end]`."""
+        first, last = bisect_right(self.starts, start) - 1, bisect_right(self.starts, end - 1) - 1
+        inside = end < self.starts[last + 1] - 1
+        offsets = start - self.starts[first] or None, end - self.starts[last] if inside else None
+        return Entity(label, self.words[first : last + 1], *offsets)
+
+    def span(self, entity: Entity) -> tuple[int, int]:
+        """Where in `text` an entity of these words lies."""
+        first, last = self.words.index(entity.words[0]), self.words.index(entity.words[-1])
+        end = self.starts[last + 1] - 1 if entity.end is None else self.starts[last] + entity.end
+        return self.starts[first] + (entity.start or 0), end
+
+
+class Layout:
+    """A document's words, pages and lines under one numbering: that of `Document.words`."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        words = document.words
+        self.texts = [word.text for word in words]
+        self.boxes = [word.box for word in words]
+        self._firsts = [0, *accumulate(len(page.words) for page in document.pages)]
+
+    @cached_property
+    def bands(self) -> list[list[list[int]]]:
+        return [
+            [[first + index for index in line] for line in band]
+            for first, page in zip(self._firsts, self.document.pages, strict=False)
+            for band in find_bands(page)
+        ]
+
+    @cached_property
+    def lines(self) -> list[list[int]]:
+        return [line for band in self.bands for line in band]
+
+    @cached_property
+    def line_of(self) -> dict[int, list[int]]:
+        return {index: line for line in self.lines for index in line}
+
+    def page(self, word: int) -> int:
+        """The page of a word, from 0."""
+        return bisect_right(self._firsts, word) - 1
+
+    def box(self, words: Sequence[int]) -> Box:
+        """The box around those of `words` that are on the first one's page."""
+        page = self.page(words[0])
+        return enclose(self.boxes[index] for index in words if self.page(index) == page)
+
+    def height(self, words: Sequence[int]) -> float:
+        """The height of their text, never 0."""
+        heights = sorted(self.boxes[index][3] - self.boxes[index][1] for index in words)
+        return heights[len(heights) // 2] or 1e-6
+
+    def run(self, words: Sequence[int]) -> Run:
+        return Run(self.texts, words)
+
+    def widened(self, words: Sequence[int], reach: int) -> Run:
+        """`words`, with up to `reach` neighbours from their lines on either side."""
+        before, after = (self.line_of.get(index, [index]) for index in (words[0], words[-1]))
+        before, after = before[: before.index(words[0])][-reach:], after[after.index(words[-1]) + 1 :][:reach]
+        return self.run(
+            [*(i for i in before if i not in words), *words, *(i for i in after if i not in words)]
+        )
+
+    def text(self, entity: Entity) -> str:
+        if not entity.words:
+            return ""
+        run = self.run(entity.words)
+        return " ".join(run.text[slice(*run.span(entity))].split())
