@@ -13,7 +13,24 @@ from vrdu.documents.kinds import LINES_SUFFIXES, Kind, kind_of
 from vrdu.documents.labels import Labels
 from vrdu.documents.model import Document
 from vrdu.documents.options import ReadOptions
-from vrdu.documents.readers import cord, funsd, native, questions, sroie, values
+from vrdu.documents.readers import (
+    azure,
+    cord,
+    docling,
+    doctr,
+    funsd,
+    google,
+    hocr,
+    label_studio,
+    native,
+    paddle,
+    questions,
+    sroie,
+    tesseract,
+    textract,
+    values,
+    xml_layouts,
+)
 from vrdu.errors import VrduError
 
 
@@ -48,22 +65,46 @@ def _refuse(message: str) -> Document:
 
 
 NATIVE = Format("native JSON", native.read)
+FUNSD = Format("FUNSD", funsd.read)
 FAILURE = Format("failure", _refuse)
 
-# The first row whose keys are all present wins. A dot steps into an object, or the first item of a list.
-_JSON_FORMATS = (
-    ("form.words", Format("FUNSD", funsd.read)),
-    ("documents.document", Format("XFUND", funsd.read_xfund, funsd.split_xfund)),
-    ("valid_line", Format("CORD", cord.read)),
-    ("document label_entities", Format("CORD-r", cord.read_cord_r)),
-    (".qas", Format("SQuAD", questions.read_squad, questions.split_squad)),
-    ("data.paragraphs", Format("SQuAD", questions.read_squad, questions.split_squad)),
-    (".ocr .poly", Format("LayTextLLM", questions.read_laytext, questions.split_laytext)),
-    ("data.questionId", Format("DocVQA", questions.read_docvqa, questions.split_docvqa)),
-    ("pages", NATIVE),
-)
+# The first format to have one of its keys in the file wins. A dot steps into an object, or into the first
+# item of a list, and a plus joins keys that must all be there.
+_JSON_FORMATS = {
+    FUNSD: "form.words",
+    Format("XFUND", funsd.read_xfund, funsd.split_xfund): "documents.document",
+    Format("CORD", cord.read): "valid_line",
+    Format("CORD-r", cord.read_cord_r): "document+label_entities",
+    Format("SQuAD", questions.read_squad, questions.split_squad): ".qas data.paragraphs",
+    Format("LayTextLLM", questions.read_laytext, questions.split_laytext): ".ocr+.poly",
+    Format("DocVQA", questions.read_docvqa, questions.split_docvqa): "data.questionId",
+    Format("Textract", textract.read): "Blocks .Blocks ExpenseDocuments .ExpenseDocuments",
+    Format("Azure OCR", azure.read): "analyzeResult readResults pages.unit+pages.angle pages.words.content",
+    Format("Azure labels", azure.read_labels): "labels.value document+labels",
+    Format("Docling", docling.read): "schema_name",
+    Format("docTR", doctr.read): "pages.dimensions",
+    Format("DocILE", doctr.read_docile): "field_extractions",
+    Format("Document AI", google.read_document_ai): (
+        "document.pages pages.dimension pages.tokens mimeType+pages mime_type+pages"
+    ),
+    Format("Google Vision", google.read_vision): (
+        "responses fullTextAnnotation textAnnotations full_text_annotation text_annotations"
+    ),
+    Format("PaddleOCR", paddle.read): "rec_texts .rec_texts res.rec_texts .res.rec_texts",
+    Format("Label Studio", label_studio.read, label_studio.split): (
+        ".data+.annotations .data+.predictions data+annotations data+predictions"
+    ),
+    NATIVE: "pages.words",
+}
 _TEXT_FORMATS = {
+    Kind.HOCR: Format(Kind.HOCR.value, hocr.read),
+    Kind.TESSERACT: Format(Kind.TESSERACT.value, tesseract.read),
     Kind.SROIE: Format(Kind.SROIE.value, sroie.read),
+    Kind.PADDLE_LABELS: Format(Kind.PADDLE_LABELS.value, paddle.read_labels, paddle.split_labels),
+}
+_XML_FORMATS = {
+    Kind.ALTO: Format(Kind.ALTO.value, xml_layouts.read_alto),
+    Kind.PAGE: Format(Kind.PAGE.value, xml_layouts.read_page_xml),
 }
 
 
@@ -76,6 +117,8 @@ def entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
             yield from _json_entries(path)
         elif kind in _TEXT_FORMATS:
             yield from _split(path, _TEXT_FORMATS[kind], path.read_text("utf-8-sig"))
+        elif kind in _XML_FORMATS:
+            yield Entry(path, _XML_FORMATS[kind], path.read_bytes())
         else:
             raise VrduError("is not a document; give a PDF, an image, or the output of an OCR engine")
 
@@ -144,8 +187,8 @@ def _is_json(text: str) -> bool:
 
 def _recognised(path: Path, text: str, name: str | None = None) -> Iterator[Entry]:
     data = msgspec.json.decode(text)
-    for keys, format in _JSON_FORMATS:
-        if all(_has(data, key.split(".")) for key in keys.split()):
+    for format, signs in _JSON_FORMATS.items():
+        if any(all(_has(data, key.split(".")) for key in sign.split("+")) for sign in signs.split()):
             yield from _split(path, format, data, name)
             return
     # Decoded again so that a typed 9.50 keeps its last zero.
@@ -154,7 +197,13 @@ def _recognised(path: Path, text: str, name: str | None = None) -> Iterator[Entr
         data = data[0]
     if not isinstance(data, dict):
         raise VrduError("is JSON in no known format; give a native document or an OCR engine's output")
-    if data.keys() == {"source", "error"}:
+    if data.get("form") == []:
+        yield Entry(path, FUNSD, data, name)
+    elif isinstance(data.get("pages"), list):
+        yield Entry(path, NATIVE, data, name)
+    elif isinstance(data.get("fields"), dict) or _has(data, ["questions", "question"]):
+        yield Entry(path, Format("native JSON", native.read_labels), data, name)
+    elif data.keys() == {"source", "error"}:
         yield Entry(path, FAILURE, f"could not be converted: {data['error']}", name)
     else:
         yield Entry(path, Format("JSON of values", values.read), data, name)

@@ -62,14 +62,18 @@ def turn_for(across: float, down: float) -> int:
     return 270 if down > 0 else 90
 
 
-def upright_page(width: float, height: float, quads: Iterable[tuple[str, Polygon]]) -> Page:
-    """A page of words with their quads, turned so that most of its text runs left to right."""
+def main_turn(turns: Iterable[tuple[str, int]]) -> int:
+    """Given each word and the turn that it needs, the turn that most characters need."""
     votes = Counter({0: 0})
-    words = []
-    for text, quad in quads:
-        votes[turn_for(quad[2] - quad[0], quad[3] - quad[1])] += len(text)
-        words.append(Word(text, bounds(quad)))
-    return turned(Page(width, height, tuple(words)), votes.most_common(1)[0][0])
+    for text, turn in turns:
+        votes[turn] += len(text)
+    return votes.most_common(1)[0][0]
+
+
+def upright_page(width: float, height: float, quads: Sequence[tuple[str, Polygon]]) -> Page:
+    """A page of words with their quads, turned so that most of its text runs left to right."""
+    page = Page(width, height, tuple(Word(text, bounds(quad)) for text, quad in quads))
+    return turned(page, main_turn((text, turn_for(q[2] - q[0], q[3] - q[1])) for text, q in quads))
 
 
 def cut_quad(quad: Polygon, start: float, end: float) -> Polygon:
@@ -106,3 +110,8 @@ def split_block(text: str, box: Sequence[float]) -> list[Word]:
 
 def wrap(text: str, width: int) -> list[str]:
     return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+
+
+def stands_alone(character: str) -> bool:
+    """Chinese and Japanese have no spaces, so each of their characters is a word, as in XFUND."""
+    return "\u3001" <= character <= "\u9fff" or "\uff01" <= character <= "\uff65"

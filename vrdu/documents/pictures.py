@@ -42,8 +42,7 @@ def page_image(page: Page, options: ReadOptions | None = None, *, longest: int =
 
             picture = pdf.render(path, page.frame, options, longest=longest)
         else:
-            with opened(path, options) as image:
-                picture = load_frame(image, page.frame, options)
+            picture = load_image(path, page.frame, options)
             picture.thumbnail((longest, longest))
     except VrduError as error:
         log.warning("%s: %s; going on without this picture", path, error)
@@ -58,8 +57,8 @@ def picture_sizes(path: Path, options: ReadOptions) -> list[tuple[float, float]]
 
         return pdf.page_sizes(path, options)
     sizes: list[tuple[float, float]] = []
-    with opened(path, options) as image:
-        for frame in range(count_frames(image, options)):
+    with _opened(path, options) as image:
+        for frame in range(_count_frames(image, options)):
             image.seek(frame)
             options.check_pixels(image.width * image.height)
             # Pillow reports the size of a TIFF frame already turned.
@@ -68,8 +67,28 @@ def picture_sizes(path: Path, options: ReadOptions) -> list[tuple[float, float]]
     return sizes
 
 
+def load_image(path: Path, frame: int, options: ReadOptions) -> Image:
+    """One page of an image file as a viewer shows it: RGB, on white, with its EXIF rotation applied."""
+    from PIL import Image, ImageOps
+
+    with _opened(path, options) as image:
+        image.seek(frame)
+        options.check_pixels(image.width * image.height)
+        image.load()
+        if _orientation(image) != 1:
+            image = ImageOps.exif_transpose(image)
+        if image.mode.startswith(("I", "F")):
+            # Pillow clips 16-bit greys to 8 bits, which would leave a white page.
+            image = image.convert("F")
+            brightest = max(float(image.getextrema()[1]), 1.0)  # type: ignore[arg-type]
+            image = image.point(lambda value: value * (255 / brightest))
+        if image.has_transparency_data:
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        return image.convert("RGB")
+
+
 @contextmanager
-def opened(path: Path, options: ReadOptions) -> Iterator[Image]:
+def _opened(path: Path, options: ReadOptions) -> Iterator[Image]:
     """An image file with no pixels decoded yet. Whatever Pillow raises inside becomes a VrduError."""
     from PIL import Image
 
@@ -87,7 +106,7 @@ def opened(path: Path, options: ReadOptions) -> Iterator[Image]:
         raise VrduError(f"is a damaged image ({error}); scan or copy it again") from error
 
 
-def count_frames(image: Image, options: ReadOptions) -> int:
+def _count_frames(image: Image, options: ReadOptions) -> int:
     """Only a TIFF has pages: the further frames of a JPEG or GIF are previews or animation."""
     n_frames = 1
     while image.format == "TIFF":
@@ -98,25 +117,6 @@ def count_frames(image: Image, options: ReadOptions) -> int:
         n_frames += 1
         options.check_pages(n_frames)
     return n_frames
-
-
-def load_frame(image: Image, frame: int, options: ReadOptions) -> Image:
-    """One page of an open image as a viewer shows it: RGB, on white, with its EXIF rotation applied."""
-    from PIL import Image, ImageOps
-
-    image.seek(frame)
-    options.check_pixels(image.width * image.height)
-    image.load()
-    if _orientation(image) != 1:
-        image = ImageOps.exif_transpose(image)
-    if image.mode.startswith(("I", "F")):
-        # Pillow clips 16-bit greys to 8 bits, which would leave a white page.
-        image = image.convert("F")
-        brightest = max(float(image.getextrema()[1]), 1.0)  # type: ignore[arg-type]
-        image = image.point(lambda value: value * (255 / brightest))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
 
 
 def _orientation(image: Image) -> int:

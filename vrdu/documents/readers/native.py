@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from vrdu.documents.labels import Labels
 from vrdu.documents.model import Document
 from vrdu.documents.readers.values import read_record
 from vrdu.errors import VrduError
@@ -17,10 +18,20 @@ VERSION = 1
 def read(data: dict[str, Any]) -> Document:
     if (version := data.get("version", 1)) != VERSION:
         raise VrduError(f"has format version {version!r}, and this vrdu reads {VERSION}; upgrade vrdu")
-    return msgspec.convert(with_text_values(data), Document)
+    return msgspec.convert(_with_text_values(data), Document)
 
 
-def with_text_values(data: dict[str, Any]) -> dict[str, Any]:
+def read_labels(data: dict[str, Any]) -> Labels:
+    """A native file with no pages, beside the document that it labels."""
+    known = {key: data[key] for key in ("fields", "rows", "class", "questions") if key in data}
+    if data.get("entities"):
+        raise VrduError(
+            "has entities but no pages for them to point into; add the pages, or keep only fields"
+        )
+    return msgspec.convert(_with_text_values(known), Labels)
+
+
+def _with_text_values(data: dict[str, Any]) -> dict[str, Any]:
     """People type amounts as JSON numbers, and leave unknown values empty."""
     data = dict(data)
     if isinstance(data.get("fields"), dict):
