@@ -69,24 +69,28 @@ def count_statuses(located: Iterable[Iterable[Target]]) -> dict[str, dict[Status
 
 
 def _targets(document: Document, rows: list[Row], columns: list[str]) -> list[Target]:
-    finder, fields = Finder(Layout(document)), document.fields or {}
-    given = [Target(each.label, "found", (each,), row=each.row) for each in document.entities or ()]
-    cells = [] if any(target.row is not None for target in given) else _cells(finder, rows, columns)
-    in_table = _sure_words([*cells, *(target for target in given if target.row is not None)])
+    finder = Finder(Layout(document))
+    marked: dict[tuple[str, int | None], list[Target]] = defaultdict(list)
+    for entity in document.entities or ():
+        marked[entity.label, entity.row].append(Target(entity.label, "found", (entity,), row=entity.row))
+    cells = _cells(finder, rows, columns)
+    in_table = {word for cell in cells if len(cell.places) == 1 for word in cell.places[0].words}
+    fields = []
+    for label, value in (document.fields or {}).items():
+        best = _best(finder.find(value or ""))
+        fields.append(_target(label, value, [m for m in best if in_table.isdisjoint(m.place.words)] or best))
     targets = []
-    for label, value in fields.items():
-        matches = finder.find(value.strip()) if value else []
-        outside = [match for match in _best(matches) if in_table.isdisjoint(match.place.words)]
-        target = _target(label, value, outside or _best(matches))
-        marked = [each for each in given if each.label == label]
-        words = {word for each in marked for word in each.places[0].words}
+    for typed in *fields, *cells:
+        own = marked.pop((typed.label, typed.row), [])
+        words = {word for each in own for word in each.places[0].words}
         # Marked words say more than a typed value, unless the value was corrected to something else.
+        matches = finder.find(typed.value or "")
         agrees = not matches or any(not words.isdisjoint(match.place.words) for match in matches)
-        if marked and value is not None and agrees:
-            targets += [replace(each, value=value) for each in marked] if len(marked) == 1 else marked
+        if own and typed.status != "absent" and agrees:
+            targets += [replace(own[0], value=typed.value)] if len(own) == 1 else own
         else:
-            targets.append(target)
-    return [*targets, *cells, *(target for target in given if target.label not in fields)]
+            targets.append(typed)
+    return [*targets, *(target for own in marked.values() for target in own)]
 
 
 def _target(label: str, value: str | None, matches: Sequence[Match], row: int | None = None) -> Target:
@@ -101,14 +105,10 @@ def _best(matches: Sequence[Match]) -> list[Match]:
     return [match for match in matches if match.cost < least + 0.01]
 
 
-def _sure_words(targets: Iterable[Target]) -> set[int]:
-    return {word for target in targets if len(target.places) == 1 for word in target.places[0].words}
-
-
 def _cells(finder: Finder, rows: list[Row], columns: list[str]) -> list[Target]:
     """Give each row the spot where most of its cells stand together, the best supported row first."""
     layout = finder.layout
-    options = [{label: finder.find(value.strip()) for label, value in row.items() if value} for row in rows]
+    options = [{label: finder.find(value) for label, value in row.items() if value} for row in rows]
     queue = [
         (-float(len(cells)), number, match.place.words)
         for number, cells in enumerate(options)

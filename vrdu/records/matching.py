@@ -4,6 +4,7 @@ import heapq
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -39,10 +40,11 @@ class Finder:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self._letters = [_folded(text) for text in layout.texts]
-        self._found: dict[str, list[Match]] = {}
+        self._found: dict[str, list[Match]] = {"": []}
 
     def find(self, value: str) -> list[Match]:
         """The places of `value`, the best first. None overlaps another."""
+        value = value.strip()
         if value not in self._found:
             kept: list[Match] = []
             for match in sorted(self._matches(value), key=lambda m: (m.cost, -len(m.place.words))):
@@ -59,7 +61,7 @@ class Finder:
             return list(self._similar_texts(value)) or matches  # It was typed with its time.
         if amount and not amount.is_code:
             matches = list(self._same_amounts(amount))
-            # A long run of digits may be a code that is printed in groups. Other near misses are other numbers.
+            # A long run of digits may be a code printed in groups. Other near misses are other numbers.
             if matches or not (value.isdigit() and len(value) > 5):
                 return matches
         if not letters(value):
@@ -129,7 +131,7 @@ class Finder:
         following: dict[int, list[tuple[int, float]]] = {}
         for number, band in enumerate(bands):
             words = [index for line in band for index in line]
-            beside = dict(zip(words, words[1:], strict=False))
+            beside = dict(pairwise(words))
             for line in band:
                 left, _, right, bottom = layout.box(line)
                 height, below = layout.height(line), []

@@ -54,3 +54,23 @@ class Result(Struct, frozen=True, omit_defaults=True):
     score: float | None = None
     answers: list[Answer] | None = None
     error: str | None = None
+
+
+def lowest_score(result: Result) -> float | None:
+    """The score of the least sure thing in `result`, missed fields included. None if it holds nothing."""
+    scores = [
+        field.score for record in (result.fields or {}, *(result.rows or ())) for field in record.values()
+    ]
+    in_records = {*(result.fields or ()), *(name for row in result.rows or () for name in row)}
+    scores += [span.score for span in result.entities or () if span.label not in in_records]
+    scores += [answer.score for answer in result.answers or ()]
+    return min(scores if result.score is None else [*scores, result.score], default=None)
+
+
+def list_flags(result: Result) -> list[str]:
+    """Each flag in `result`, after the name of its field or cell."""
+    named = list((result.fields or {}).items())
+    named += [
+        (f"row {n} {name}", cell) for n, row in enumerate(result.rows or (), 1) for name, cell in row.items()
+    ]
+    return [f"{name}: {each.flag}" for name, each in named if each.flag]

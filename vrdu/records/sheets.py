@@ -180,7 +180,7 @@ def _lines(
     titles = [" ".join(cell.casefold().split()) for cell in grid[header]]
     predicted = any(title == NOTES[0] or title.endswith(SCORE) for title in titles)
     labels = {
-        column: spelt.get(title, title)
+        column: spelt.get(title, title).removesuffix(" (field)")
         for column, title in enumerate(titles)
         if title and column != file_column
         if not (predicted and (title in NOTES or title.endswith((SCORE, PRINTED))))
