@@ -15,6 +15,7 @@ from vrdu.records.review.slots import make_slots
 from vrdu.records.text import Layout
 
 PICTURE_WIDTH = 1200
+PARTS = ("page.html", "page.css", "state.js", "edits.js", "pages.js", "panels.js", "start.js")
 
 
 class Mention(Protocol):
@@ -47,9 +48,8 @@ def render_review(
 ) -> Iterator[str]:
     """The HTML of a page that shows `entries` in their order, in pieces. `total` counts all inputs."""
     folder = Path(__file__).parent
-    template, style, script = (
-        (folder / name).read_text(encoding="utf-8") for name in ("page.html", "page.css", "page.js")
-    )
+    template, style, *scripts = ((folder / name).read_text(encoding="utf-8") for name in PARTS)
+    script = "\n".join(scripts)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     head, tail = template.split("{{data}}")
     yield head.replace("{{digest}}", digest).replace("{{style}}", style)

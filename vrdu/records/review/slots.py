@@ -1,13 +1,11 @@
 """A result as the things that a reviewer can change, each tied to its words."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from vrdu.documents import Document, Entity
-from vrdu.records.locating import locate
-from vrdu.records.matching import Finder
 from vrdu.records.results import Field, Result, Span
 from vrdu.records.text import Layout
 
@@ -25,21 +23,18 @@ class Slot(Struct, frozen=True, omit_defaults=True):
 
 def make_slots(document: Document, result: Result) -> list[Slot]:
     """Spans that no field or cell was read from are left out, as they are from a spreadsheet."""
-    spans, finder = result.entities or [], Finder(Layout(document))
+    spans, layout = result.entities or [], Layout(document)
     slots = [Slot("class", "class", result.class_, result.score)] if result.class_ is not None else []
     for label, field in (result.fields or {}).items():
-        place = _place(finder, field.text or "", [span for span in spans if span.label == label])
-        slots.append(_slot("field", label, field, place))
+        own = sorted((span for span in spans if span.label == label), key=lambda span: -span.score)
+        place = next(filter(None, (_place(layout, field.text, span) for span in own)), None)
+        slots.append(Slot("field", label, field.text, field.score, place, field.value, field.flag))
     for answer in result.answers or ():
         place = Entity("", answer.words) if answer.words else None
         slots.append(Slot("answer", answer.question, answer.text, answer.score, place))
     rows = result.rows or []
-    texts = tuple({label: cell.text for label, cell in row.items()} for row in rows)
-    targets = locate([Document(pages=document.pages, rows=texts)])[0]
-    places = {(each.label, each.row): each.places[0] for each in targets if len(each.places) == 1}
-    for number, row in enumerate(rows):
-        for label, cell in row.items():
-            slots.append(replace(_slot("cell", label, cell, places.get((label, number))), row=number))
+    for label in dict.fromkeys(label for row in rows for label in row):
+        slots += _column(layout, label, rows, spans)
     in_records = {slot.label for slot in slots if slot.kind in ("field", "cell")}
     return slots + [
         Slot("entity", span.label, span.text, span.score, Entity("", span.words))
@@ -48,14 +43,21 @@ def make_slots(document: Document, result: Result) -> list[Slot]:
     ]
 
 
-def _slot(kind: Literal["field", "cell"], label: str, field: Field, place: Entity | None) -> Slot:
-    return Slot(kind, label, field.text, field.score, place, field.value, field.flag)
-
-
-def _place(finder: Finder, text: str, spans: list[Span]) -> Entity | None:
-    """Where a field's text stands, within the surest span that holds it."""
-    for span in sorted(spans, key=lambda span: -span.score):
-        for _, place in finder.find(text):
-            if not set(span.words).isdisjoint(place.words):
-                return place
+def _place(layout: Layout, text: str | None, span: Span) -> Entity | None:
+    """Where a field's text stands. It may be part of its span, or reach a little beyond it."""
+    for run in (layout.run(span.words), layout.widened(span.words, 2)) if text and span.words else ():
+        if text and (start := run.text.rfind(text)) >= 0:
+            return run.cut(start, start + len(text))
     return None
+
+
+def _column(layout: Layout, label: str, rows: list[dict[str, Field]], spans: list[Span]) -> Iterator[Slot]:
+    """A column's cells were cut, in order, from the words of its spans."""
+    words = {word for span in spans if span.label == label for word in span.words}
+    run, done = layout.run([word for line in layout.lines for word in line if word in words]), 0
+    for number, cell in enumerate(row.get(label, Field(None, None, 1)) for row in rows):
+        place = None
+        if cell.text and (start := run.text.find(cell.text, done)) >= 0:
+            done = start + len(cell.text)
+            place = run.cut(start, done)
+        yield Slot("cell", label, cell.text, cell.score, place, cell.value, cell.flag, number)
