@@ -10,7 +10,7 @@ import typer
 
 from vrdu.cli.console import emit, progress
 from vrdu.cli.inputs import Docs, refuse_overwrite, with_reading
-from vrdu.documents import Document, Failure, ReadOptions, find_sources, read_source, to_json
+from vrdu.documents import Document, Failure, ReadOptions, Source, find_sources, read_source, to_json
 from vrdu.files import replacing
 
 
@@ -19,10 +19,12 @@ def convert(
     docs: Docs,
     reading: ReadOptions,
     out: Annotated[Path | None, typer.Option(help="Write the JSON Lines here.")] = None,
+    classes: Annotated[bool, typer.Option("--classes", help="Record each folder's name as a class.")] = False,
 ) -> None:
     """Turn any input into native documents, a line each, which every command reads back."""
     refuse_overwrite(out, docs)
-    documents = _read(docs, reading, out)
+    sources = list(find_sources(docs, reading, skip=[out] if out else [], classes=classes))
+    documents = _read(sources, reading)
     if out:
         with replacing(out) as draft, draft.open("wb") as file:
             succeeded = _write(documents, file, out.parent)
@@ -35,8 +37,7 @@ def convert(
         raise typer.Exit(1)
 
 
-def _read(docs: list[Path], reading: ReadOptions, out: Path | None) -> Iterator[Document | Failure]:
-    sources = list(find_sources(docs, reading, skip=[out] if out else []))
+def _read(sources: list[Source], reading: ReadOptions) -> Iterator[Document | Failure]:
     with progress() as on_progress:
         for done, source in enumerate(sources):
             on_progress("reading", done, len(sources))

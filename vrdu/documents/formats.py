@@ -126,7 +126,8 @@ def entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
 def check_readable(path: Path, options: ReadOptions) -> None:
     options.check_file(path)
     if path.is_dir():
-        raise VrduError("is a folder that cannot be listed; check its permissions")
+        next(path.iterdir(), None)
+        raise VrduError("holds no documents; give a folder of PDFs, images, or OCR or native files")
     if not path.is_file():
         raise VrduError("is a pipe or a device; save it to a file first")
     with path.open("rb") as file:

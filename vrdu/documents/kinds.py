@@ -17,10 +17,8 @@ class Kind(Enum):
     PADDLE_LABELS = "PPOCRLabel"
     TEXT = "plain text"
 
-    @property
-    def is_picture(self) -> bool:
-        return self in (Kind.PDF, Kind.IMAGE)
 
+PICTURES = (Kind.PDF, Kind.IMAGE)
 
 _SIGNATURES = {
     Kind.IMAGE: rb"\x89PNG|\xff\xd8\xff|II[*+]\0|MM\0[*+]|GIF8[79]a|RIFF....WEBP|BM....\0{4}|\0\0\0\x0cjP",
@@ -33,6 +31,9 @@ _SIGNATURES = {
     Kind.SROIE: rb"(-?\d+(\.\d+)?, ?){8}",
     Kind.PADDLE_LABELS: rb'([^\t\n]+\t\[\]\s+)*[^\t\n]+\t\[\{"(transcription|points)"',
 }
+
+# What vrdu's own commands print. A native document has pages and no scores.
+_RESULTS = re.compile(rb'\{"source":(?!.*"pages":).*"(score|mentions|prompts)":', re.DOTALL)
 
 IMAGE_SUFFIXES = (".bmp", ".gif", ".heic", ".jp2", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 LINES_SUFFIXES = (".jsonl", ".ndjson")
@@ -53,7 +54,7 @@ def head_of(path: Path) -> bytes:
         if path.is_file():
             with path.open("rb") as file:
                 return file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
-    except OSError:
+    except (OSError, ValueError):
         pass
     return b""
 
@@ -61,5 +62,7 @@ def head_of(path: Path) -> bytes:
 def kind_of(path: Path) -> Kind | None:
     """What the file holds or, failing that, what its name claims. None if it is no kind of document."""
     head = head_of(path)
+    if _RESULTS.match(head):
+        return None
     found = (kind for kind, signature in _SIGNATURES.items() if re.match(signature, head, re.DOTALL))
     return next(found, _CLAIMED.get(path.suffix.lower()))

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import accumulate
+from textwrap import shorten
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -9,7 +11,6 @@ from msgspec.structs import replace
 from vrdu.documents.geometry import Polygon, bounds, scale, split_block, turn_polygon
 from vrdu.documents.layout import find_lines
 from vrdu.documents.model import Box, Document, Entity, Page, Question, Word
-from vrdu.errors import VrduError
 
 log = logging.getLogger(__name__)
 
@@ -57,55 +58,58 @@ def labelled(document: Document, labels: Labels) -> Document:
 
 
 def _marked(document: Document, regions: Sequence[Region], pairs: Sequence[tuple[int, int]]) -> Document:
-    pages = list(document.pages)
-    orders = [[index for line in find_lines(page) for index in line] for page in pages]
-    added: list[list[Word]] = [[] for _ in pages]
-    found: list[list[tuple[int, int]]] = []
-    for region in regions:
-        places = []
-        for number, shape in region.shapes:
-            if not 0 <= number < len(pages):
-                raise VrduError(f"{region.label!r} is marked on page {number + 1} of {len(pages)}")
-            page, polygon = pages[number], _on_page(shape, pages[number])
-            inside = [index for index in orders[number] if _covers(polygon, page.words[index].box)]
-            if not inside and len(region.shapes) == 1:
-                # The labeller read something that the OCR missed.
-                first = len(page.words) + len(added[number])
-                added[number] += split_block(region.text, polygon)
-                inside = list(range(first, len(page.words) + len(added[number])))
-            places += [(number, index) for index in inside]
-        found.append(list(dict.fromkeys(places)))
-
-    pages = [replace(page, words=(*page.words, *more)) for page, more in zip(pages, added, strict=True)]
-    offsets = [0]
-    for page in pages:
-        offsets.append(offsets[-1] + len(page.words))
+    orders = [[index for line in find_lines(page) for index in line] for page in document.pages]
+    words = [list(page.words) for page in document.pages]
+    found = [_places(region, document.pages, orders, words) for region in regions]
+    starts = [0, *accumulate(map(len, words))]
     entities: dict[int, Entity] = {}
     for number, (region, places) in enumerate(zip(regions, found, strict=True)):
         if region.label is not None and places:
-            start, end = _offsets(region, [pages[page].words[index] for page, index in places], pages)
-            indices = tuple(offsets[page] + index for page, index in places)
+            start, end = _offsets(region, [words[page][index] for page, index in places], document.pages)
+            indices = tuple(starts[page] + index for page, index in places)
             entities[number] = Entity(region.label, indices, start, end, region.row)
     if lost := [region.label for n, region in enumerate(regions) if region.label and n not in entities]:
-        log.warning("%s: no word lies under the marks for %s", document.source, ", ".join(lost))
+        names = shorten(", ".join(dict.fromkeys(lost)), 200)
+        log.warning(
+            "%s: left out %d labels that have no word under them: %s", document.source, len(lost), names
+        )
     position = {number: index for index, number in enumerate(entities)}
     kept = tuple((position[key], position[value]) for key, value in pairs if {key, value} <= position.keys())
     return replace(
         document,
-        pages=tuple(pages),
+        pages=tuple(replace(page, words=tuple(now)) for page, now in zip(document.pages, words, strict=True)),
         entities=tuple(entities.values()),
         pairs=kept or None,
-        segments=None if any(added) else document.segments,
+        segments=document.segments if starts[-1] == len(document.words) else None,
     )
+
+
+def _places(
+    region: Region, pages: Sequence[Page], orders: list[list[int]], words: list[list[Word]]
+) -> list[tuple[int, int]]:
+    """The page and index of each word in the region. If the OCR missed them, they are added to `words`."""
+    places = []
+    for number, shape in region.shapes:
+        if not 0 <= number < len(pages):
+            continue
+        polygon, on_page = _on_page(shape, pages[number]), words[number]
+        outer = bounds(polygon)
+        inside = [index for index in orders[number] if _covers(polygon, outer, on_page[index].box)]
+        if not inside and len(region.shapes) == 1:
+            typed = split_block(region.text, polygon)
+            inside = list(range(len(on_page), len(on_page) + len(typed)))
+            on_page += typed
+        places += [(number, index) for index in inside]
+    return list(dict.fromkeys(places))
 
 
 def _on_page(shape: Polygon, page: Page) -> Polygon:
     return scale(turn_polygon(shape, 1, 1, page.turn), page.width, page.height)
 
 
-def _covers(polygon: Polygon, box: Box) -> bool:
+def _covers(polygon: Polygon, outer: Box, box: Box) -> bool:
     """Whether the mark holds the middle of the word, or the word holds the middle of the mark."""
-    left, top, right, bottom = bounds(polygon)
+    left, top, right, bottom = outer
     if box[2] < left or box[0] > right or box[3] < top or box[1] > bottom:
         return False
     if box[0] <= (left + right) / 2 <= box[2] and box[1] <= (top + bottom) / 2 <= box[3]:
@@ -120,14 +124,21 @@ def _covers(polygon: Polygon, box: Box) -> bool:
 def _offsets(region: Region, words: Sequence[Word], pages: Sequence[Page]) -> tuple[int | None, int | None]:
     """Where the region starts in its first word and ends in its last, for a value glued to its key."""
     first, last = words[0].text, words[-1].text
-    if wanted := " ".join(region.text.split()):
-        joined = " ".join(word.text for word in words)
-        start = joined.rfind(wanted)
+    joined, wanted = " ".join(word.text for word in words), " ".join(region.text.split())
+    if wanted and (start := joined.rfind(wanted)) >= 0:
         end = start + len(wanted) - (len(joined) - len(last))
-        if 0 <= start < len(first) and end > 0:
-            return start or None, end if end < len(last) else None
-    number, shape = region.shapes[0]
+        if start < len(first) and end > 0:
+            return _cut(first, start), _cut(last, end)
+    # With no text to go by, a key before a colon is cut off if the mark leaves most of it out.
+    number, shape = next(shape for shape in region.shapes if 0 <= shape[0] < len(pages))
     left, _, right, _ = words[0].box
-    left_out = len(first) * (bounds(_on_page(shape, pages[number]))[0] - left) / (right - left or 1)
+    n_left_out = len(first) * (bounds(_on_page(shape, pages[number]))[0] - left) / (right - left or 1)
     start = first.find(":") + 1
-    return (start if start < len(first) and start / 2 < left_out and start else None), None
+    return _cut(first, start) if n_left_out > start / 2 else None, None
+
+
+def _cut(text: str, offset: int) -> int | None:
+    """A cut between two letters or two digits is a slip of the OCR or of the labeller."""
+    pair = text[offset - 1 : offset + 1]
+    is_inside = 0 < offset < len(text) and not pair.isdigit() and not (pair.isascii() and pair.isalpha())
+    return offset if is_inside else None

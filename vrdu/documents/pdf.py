@@ -38,6 +38,8 @@ def render(path: Path, frame: int, options: ReadOptions, *, longest: int | None 
         pictures = list(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
         for picture in pictures:
             options.check_pixels(prod(picture.get_px_size()))
+            # A scan placed a millionth of a point off the page would be stretched by a pixel, and blurred.
+            picture.set_matrix(pdfium.PdfMatrix(*(round(value, 4) for value in picture.get_matrix().get())))
         zoom = longest / max(page.get_size()) if longest else _ocr_zoom(page, pictures)
         # PDFium rounds sizes up, so an exact fit could come out a pixel too large.
         with closing(page.render(scale=zoom * (1 - 1e-6))) as bitmap:

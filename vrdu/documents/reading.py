@@ -12,9 +12,10 @@ from msgspec.structs import replace
 from vrdu.documents.checks import checked
 from vrdu.documents.formats import NATIVE, Entry, check_readable, entries, explained
 from vrdu.documents.geometry import resized
-from vrdu.documents.kinds import LINES_SUFFIXES, Kind, kind_of
+from vrdu.documents.kinds import LINES_SUFFIXES, PICTURES, Kind, kind_of
 from vrdu.documents.labels import Labels, labelled
 from vrdu.documents.model import Document, Failure, Page, enclose
+from vrdu.documents.naming import absolute, class_of
 from vrdu.documents.options import ReadOptions
 from vrdu.documents.pictures import picture_sizes
 from vrdu.documents.sources import Inputs, Source, find_sources
@@ -83,7 +84,7 @@ def _entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
 
 
 def _pictures(files: Iterable[Path]) -> list[Path]:
-    return [path for path in files if (kind := kind_of(path)) and kind.is_picture]
+    return [path for path in files if kind_of(path) in PICTURES]
 
 
 def _read_files(source: Source, options: ReadOptions) -> Iterator[Document | Failure]:
@@ -104,9 +105,9 @@ def _read_files(source: Source, options: ReadOptions) -> Iterator[Document | Fai
     linked = {path for files in source.linked.values() for path in files}
     if n_collections and not ({entry.path for entry in own} | set(pictures)) & set(given) - linked:
         return
-    for picture in pictures:
-        if picture in given and str(picture) != source.name:
-            log.warning("skipped %s, which shares its stem with %s", picture, source.name)
+    for path in pictures:
+        if path in given and str(path) != source.name:
+            log.warning("skipped %s, which shares its stem with %s", path, source.name)
     own.sort(key=lambda entry: (entry.path not in given, entry.format is not NATIVE))
     picture = min(pictures, key=lambda path: str(path) != source.name, default=None)
     document = _assemble(source.name, own, picture, options)
@@ -133,7 +134,7 @@ def _classed(document: Document, source: Source, is_converted: bool) -> Document
     if source.class_ is None or document.class_ is not None:
         return document
     moved = is_converted and not document.source.startswith(source.name)
-    return replace(document, class_=(Path(document.source).parent.name or None) if moved else source.class_)
+    return replace(document, class_=class_of(Path(document.source)) if moved else source.class_)
 
 
 def _assemble(name: str, parts: Sequence[Entry], picture: Path | None, options: ReadOptions) -> Document:
@@ -149,9 +150,8 @@ def _assemble(name: str, parts: Sequence[Entry], picture: Path | None, options: 
     if document is None and picture is not None:
         from vrdu.documents.scanning import read_picture
 
-        with _blamed(picture):
-            with explained("picture"):
-                check_readable(picture, options)
+        with _blamed(picture), explained("PDF or image"):
+            check_readable(picture, options)
             document = read_picture(picture, options)
     with _blamed(name):
         document = document or _without_words(parts, labels)
@@ -180,10 +180,10 @@ def _placed(document: Document, entry: Entry, picture: Path | None, options: Rea
     sizes: list[tuple[float, float]] | None = None
     for frame, page in enumerate(pages):
         if page.image is not None:
-            image = None if options.isolated else os.path.normpath(entry.path.absolute().parent / page.image)
+            image = None if options.isolated else str(absolute(entry.path.parent / page.image))
             page = replace(page, image=image)
         elif picture is not None:
-            page = replace(page, image=os.path.normpath(picture.absolute()), frame=page.frame or frame)
+            page = replace(page, image=str(absolute(picture)), frame=page.frame or frame)
         if entry.format is not NATIVE and (page.width, page.height) in ((0, 0), (1, 1)):
             if sizes is None:
                 with _blamed(picture):

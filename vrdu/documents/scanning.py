@@ -1,6 +1,5 @@
 """Words from PDFs and images: the text layer where there is one, and OCR where there is not."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 from vrdu.documents.geometry import resized, turned
 from vrdu.documents.kinds import Kind, kind_of
 from vrdu.documents.model import Box, Document, Page
+from vrdu.documents.naming import absolute
 from vrdu.documents.options import ReadOptions
 from vrdu.documents.pictures import load_image, picture_sizes
 
@@ -17,7 +17,7 @@ from vrdu.documents.pictures import load_image, picture_sizes
 def read_picture(path: Path, options: ReadOptions) -> Document:
     """Raises VrduError, without naming the file."""
     found = list(_read_pdf(path, options) if kind_of(path) is Kind.PDF else _read_image(path, options))
-    image = os.path.normpath(path.absolute())
+    image = str(absolute(path))
     pages = tuple(replace(page, image=image, frame=frame) for frame, (page, _) in enumerate(found))
     return Document(pages=pages, ocr=options.ocr if any(scanned for _, scanned in found) else None)
 
@@ -44,7 +44,7 @@ def _read_pdf(path: Path, options: ReadOptions) -> Iterator[tuple[Page, bool]]:
 
 
 def _merged(layer: Page, scan: Page) -> Page:
-    """The text layer is exact, so OCR only adds the words that it lacks. OCR sees all, so it sets the turn."""
+    """The text layer is exact, so OCR only adds the words that it lacks. OCR sets the turn."""
     if not scan.words:
         return layer
     layer = turned(layer, (scan.turn - layer.turn) % 360)

@@ -32,7 +32,8 @@ def read_labels(data: dict[str, Any]) -> Labels:
         shapes = tuple((value["page"] - 1, quad) for value in values for quad in value["boundingBoxes"])
         if shapes:
             text = " ".join(value.get("text") or "" for value in values)
-            regions.append(Region(name, shapes, text, row))
+            # These describe a tick box, and are not words on the page.
+            regions.append(Region(name, shapes, "" if text in ("selected", "unselected") else text, row))
     return Labels(regions=tuple(regions))
 
 

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from vrdu.documents.geometry import Polygon, flatten, upright_page
-from vrdu.documents.model import Document, Page
+from vrdu.documents.geometry import Polygon, bounds, flatten, upright_page
+from vrdu.documents.model import Document, Page, Word
 from vrdu.errors import VrduError
 
 
@@ -52,7 +52,8 @@ def _vision_pages(response: dict[str, Any]) -> list[Page]:
         return pages
     # The first annotation is the whole text.
     words = _get(response, "textAnnotations", ())[1:]
-    return [upright_page(0, 0, [(w["description"], _quad(_get(w, "boundingPoly", {}), {})) for w in words])]
+    boxed = (Word(word["description"], bounds(_quad(_get(word, "boundingPoly", {}), {}))) for word in words)
+    return [Page(0, 0, tuple(boxed))]
 
 
 def _quad(outline: dict[str, Any], size: dict[str, Any]) -> Polygon:

@@ -39,7 +39,7 @@ def read(task: dict[str, Any]) -> Labels:
     regions: list[Region] = []
     position = {}
     for identifier, mark in marks.items():
-        size = mark.get("original_width", 1000), mark.get("original_height", 1000)
+        size = float(mark.get("original_width", 1000)), float(mark.get("original_height", 1000))
         shapes = ((mark.get("item_index", 0), _outline(mark, *size)),)
         text = mark.get("text", "")
         position[identifier] = len(regions)

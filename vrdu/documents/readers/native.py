@@ -8,22 +8,27 @@ import msgspec
 from msgspec.structs import replace
 
 from vrdu.documents.labels import Labels
-from vrdu.documents.model import Document
+from vrdu.documents.model import Document, Page
 from vrdu.documents.readers.values import read_record
 from vrdu.errors import VrduError
 
 VERSION = 1
+_PAGE_KEYS = set(Page.__struct_fields__)
+"""A blank page may leave `words` out, but a page that misspells it must not pass for blank."""
 
 
 def read(data: dict[str, Any]) -> Document:
     if (version := data.get("version", 1)) != VERSION:
         raise VrduError(f"has format version {version!r}, and this vrdu reads {VERSION}; upgrade vrdu")
-    return msgspec.convert(_with_text_values(data), Document)
+    pages = [{"words": [], **page} if page.keys() <= _PAGE_KEYS else page for page in data["pages"]]
+    return msgspec.convert(_with_text_values(data) | {"pages": pages}, Document)
 
 
 def read_labels(data: dict[str, Any]) -> Labels:
     """A native file with no pages, beside the document that it labels."""
-    known = {key: data[key] for key in ("fields", "rows", "class", "questions") if key in data}
+    known: dict[str, Any] = {
+        key: data[key] for key in ("fields", "rows", "class", "questions") if key in data
+    }
     if data.get("entities"):
         raise VrduError(
             "has entities but no pages for them to point into; add the pages, or keep only fields"

@@ -1,0 +1,89 @@
+"""What the names of files and folders say about documents."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from pathlib import Path
+
+from vrdu.documents.kinds import IMAGE_SUFFIXES
+
+_KIND_FOLDER = re.compile(
+    r"(annotation|image|img|json|key|label|pdf|scan|value)s?|box(es)?|entities|h?ocr|alto", re.IGNORECASE
+)
+_INNER_SUFFIXES = re.compile(
+    rf"(\.(pdf|h?ocr|alto|labels?|values|(\w+-)?annotations?)|{'|'.join(map(re.escape, IMAGE_SUFFIXES))})+$",
+    re.IGNORECASE,
+)
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+
+
+def absolute(path: Path) -> Path:
+    """Links are not followed: a file's companions lie beside the link, under the link's name."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def stem_of(name: str) -> str:
+    """`form` for form.pdf and for form.pdf.ocr.json, but `form.2` for form.2.pdf."""
+    return _INNER_SUFFIXES.sub("", name.rpartition(".")[0] or name)
+
+
+def is_kind_folder(name: str) -> bool:
+    """Whether a folder is named for a kind of file, as FUNSD's annotations/ and images/ are."""
+    return bool(_KIND_FOLDER.fullmatch(name))
+
+
+def document_key(path: Path) -> str:
+    """What the files of one document have in common: their stem, and their folder but for a kind."""
+    *folders, name = absolute(path).parts
+    for depth in (1, 2):
+        if len(folders) > depth and is_kind_folder(folders[-depth]):
+            del folders[-depth]
+            break
+    return "/".join([*folders, stem_of(name)])
+
+
+def class_of(path: Path) -> str | None:
+    """The class of a file that was named by itself: the nearest folder that holds it."""
+    return next((name for name in reversed(path.parts[:-1]) if not is_kind_folder(name)), None)
+
+
+def classes_under(root: Path, files: Sequence[Path]) -> list[str | None]:
+    """The folder directly under `root` that each file lies in, or `root` itself if it has no such folders."""
+    below = [file.parts[len(root.parts) : -1] for file in files]
+    names = [next((name for name in folders if not is_kind_folder(name)), None) for folders in below]
+    if not any(names):
+        return [class_of(absolute(root) / "file")] * len(files)
+    return [name or next(iter(folders), None) for name, folders in zip(names, below, strict=True)]
+
+
+class PictureIndex:
+    """Finds the local file behind a name that a labelling tool recorded. No address is ever fetched."""
+
+    def __init__(self, pictures: Iterable[Path]) -> None:
+        self._by_name: dict[str, dict[Path, Path]] = {}
+        for path in pictures:
+            for name in (path.name, path.stem):
+                self._by_name.setdefault(_as_uploaded(name), {})[absolute(path)] = path
+
+    def find(self, address: str, home: Path) -> Path | None:
+        """The picture whose path ends most like `address`, then the nearest to `home`. None on a tie."""
+        *folders, name = re.split(r"[/\\]", address)
+        name = _as_uploaded(name)
+        files = self._by_name.get(name) or self._by_name.get(_UPLOAD_PREFIX.sub("", name), {})
+        fits = {
+            file: (_shared(folders[::-1], file.parent.parts[::-1]), _shared(absolute(home).parts, file.parts))
+            for file in files
+        }
+        best_fit = max(fits.values(), default=None)
+        best = [file for file, fit in fits.items() if fit == best_fit]
+        return files[best[0]] if len(best) == 1 else None
+
+
+def _as_uploaded(name: str) -> str:
+    """Label Studio stores uploads under Django's safe form of their name."""
+    return re.sub(r"[^-\w.]", "", name.replace(" ", "_"))
+
+
+def _shared(one: Sequence[str], other: Sequence[str]) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
