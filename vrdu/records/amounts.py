@@ -10,7 +10,7 @@ DecimalMark = Literal[".", ","]
 # Digits that go on with `/`, `:` or `-` are part of a date, a time or a code.
 _NUMBER = re.compile(
     r"(?<!\d)(?<!\d[.,/:'’-])"
-    r"(?:\d{1,3}(?:\s\d{3})+(?:[.,]\d+)?|\d+(?:[.,'’]\d+)*(?:(?:\s[.,]\s?|\.\s)\d\d)?|(?<![\w.,])[.,]\d+)"
+    r"(?:\d{1,3}(?:,?\s\d{3})+(?:[.,]\d+)?|\d+(?:[.,'’]\d+)*(?:(?:\s[.,]\s?|\.\s)\d\d)?|(?<![\w.,])[.,]\d+)"
     r"(?!\d|[.,/:'’-]\d)"
 )
 _FORMS: dict[DecimalMark, re.Pattern[str]] = {

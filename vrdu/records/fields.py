@@ -55,7 +55,7 @@ class FieldReader:
             if each.with_currency[0] < end and start < each.with_currency[1]
         ]
         if any(
-            re.match(r"\d+ \d", text[each.start : each.end]) and not start <= each.start < each.end <= end
+            re.match(r"\d+,? \d", text[each.start : each.end]) and not start <= each.start < each.end <= end
             for each in touched
         ):
             # Digits across a space may be the next column, so they count only if they were marked too.
@@ -68,7 +68,7 @@ class FieldReader:
         day = printed.read(None) if self.conventions.date_order != "ymd" else None
         if day is None or "date_order" in self.conventions.given:
             day = printed.read(self._settle("date_order", self.conventions.date_order, self._own_date_order))
-        return Field(text, day and day.isoformat(), score, None if day else "ambiguous date")
+        return Field(text, day.isoformat() if day else None, score, None if day else "ambiguous date")
 
     def _amount(self, text: str, printed: PrintedAmount, style: Style, score: float) -> Field:
         keep = currency_place(text, printed) in style.currency

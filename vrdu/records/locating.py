@@ -79,17 +79,21 @@ def _targets(document: Document, rows: list[Row], columns: list[str]) -> list[Ta
     for label, value in (document.fields or {}).items():
         best = _best(finder.find(value or ""))
         fields.append(_target(label, value, [m for m in best if in_table.isdisjoint(m.place.words)] or best))
+
+    def agrees(typed: Target) -> bool:
+        """Marked words say more than a typed value, unless the value was corrected to something else."""
+        words = {word for each in marked[typed.label, typed.row] for word in each.places[0].words}
+        overlaps = [not words.isdisjoint(match.place.words) for match in finder.find(typed.value or "")]
+        return not words or (typed.status != "absent" and (not overlaps or any(overlaps)))
+
+    # Typed rows need not be in the order of marked ones, so one disagreement sets all marked cells aside.
+    stale = [] if all(map(agrees, cells)) else [key for key in marked if key[1] is not None]
+    for key in stale + [(typed.label, None) for typed in fields if not agrees(typed)]:
+        del marked[key]
     targets = []
     for typed in *fields, *cells:
         own = marked.pop((typed.label, typed.row), [])
-        words = {word for each in own for word in each.places[0].words}
-        # Marked words say more than a typed value, unless the value was corrected to something else.
-        matches = finder.find(typed.value or "")
-        agrees = not matches or any(not words.isdisjoint(match.place.words) for match in matches)
-        if own and typed.status != "absent" and agrees:
-            targets += [replace(own[0], value=typed.value)] if len(own) == 1 else own
-        else:
-            targets.append(typed)
+        targets += [replace(own[0], value=typed.value)] if len(own) == 1 else own or [typed]
     return [*targets, *(target for own in marked.values() for target in own)]
 
 
@@ -156,7 +160,7 @@ def _gather(
                 if apart <= ROW_REACH:
                     slips = (cost - options[label][0].cost) / len(place.words)
                     scored.append(
-                        Match(round(2 * apart) / 2 + slips + (not own.isdisjoint(place.words)), place)
+                        Match(round(2 * apart) / 2 + slips + 3 * (not own.isdisjoint(place.words)), place)
                     )
         near[label] = best = _best(scored)
         support += 1 / (1 + best[0].cost) if best else 0

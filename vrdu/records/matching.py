@@ -2,12 +2,13 @@
 
 import heapq
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import LCSseq, Levenshtein
 
 from vrdu.documents import Entity
 from vrdu.records.amounts import PrintedAmount, find_amounts, whole_amount
@@ -92,20 +93,21 @@ class Finder:
                 yield Match(cost, run.cut(printed.start, printed.end))
 
     @cached_property
-    def _amounts(self) -> list[tuple[Run, PrintedAmount, bool]]:
-        found = []
+    def _amounts(self) -> dict[float, list[tuple[Run, PrintedAmount, bool]]]:
+        """Every number on the pages, under each size that it may have."""
+        found = defaultdict(list)
         for line in self.layout.lines:
             # `1 234,50` is one number, or a quantity and a price: read each word alone too.
             for run in self.layout.run(line), *(self.layout.run([index]) for index in line):
-                found += [(run, each, mended) for text, mended in _texts(run) for each in find_amounts(text)]
+                for text, mended in _texts(run):
+                    for amount in find_amounts(text):
+                        for size in set(map(abs, amount.readings.values())):
+                            found[size].append((run, amount, mended))
         return found
 
     def _same_amounts(self, typed: PrintedAmount) -> Iterator[Match]:
         numbers = set(typed.readings.values())
-        sizes = set(map(abs, numbers))
-        for run, printed, mended in self._amounts:
-            if sizes.isdisjoint(map(abs, printed.readings.values())):
-                continue
+        for run, printed, mended in (each for n in sorted(numbers) for each in self._amounts.get(abs(n), ())):
             cost = 0.5 * mended + 0.4 * numbers.isdisjoint(printed.readings.values()) + 0.4 * printed.is_code
             if printed.digits.isdigit():
                 start, end = printed.with_currency
@@ -134,7 +136,8 @@ class Finder:
             beside = dict(pairwise(words))
             for line in band:
                 left, _, right, bottom = layout.box(line)
-                height, below = layout.height(line), []
+                height = layout.height(line)
+                below: list[tuple[int, float]] = []
                 for depth, other in enumerate(bands[number + 1 : number + 5]):
                     for each in other:
                         box = layout.box(each)
@@ -194,16 +197,23 @@ class Finder:
                 continue
             seen.add((words[-1], used))
             if len(target) - used <= allowed - slips and self._letters[words[-1]]:
-                end = [match.end() for match in _PIECES.finditer(self.layout.texts[words[-1]])]
-                ends += [(cost + len(target) - used, words, start, each) for each in end[-1:]]
+                stops = [match.end() for match in _PIECES.finditer(self.layout.texts[words[-1]])]
+                ends += [(cost + len(target) - used, words, start, stop) for stop in stops[-1:]]
             if slips < min(allowed, used // 2):  # A letter that the OCR lost, perhaps of a whole word.
                 heapq.heappush(queue, (cost + 1, slips + 1, min(used + 1, len(target)), words, start))
+            # One garbled word may be passed through, but two in a row are other text.
+            last = self._letters[words[-1]]
+            garbled = len(words) > 1 and _misfits(last, target[max(used - len(last) - 1, 0) : used])
             for word, jump in self._next[words[-1]]:
                 if word not in words:
-                    step(cost + jump, slips, used, (*words, word), start, jump > 0)
+                    step(cost + jump, slips, used, (*words, word), start, garbled or jump > 0)
         # Many paths end at each place, and only the cheapest to each end is worth finishing.
         cheapest = {(each[1][-1], each[3]): each for each in sorted(ends, reverse=True)}
         for cost, words, start, end in cheapest.values():
+            # A last word that hardly fits is a neighbour's, taken to make up the length.
+            last = _folded(self.layout.texts[words[-1]][:end])
+            if len(words) > 1 and _misfits(last, target[-len(last) - allowed :]):
+                continue
             place = self._with_punctuation(Entity("", words, start, end), value)
             yield Match(cost + 0.05 * (letters(self.layout.text(place)) != letters(value)), place)
 
@@ -211,11 +221,24 @@ class Finder:
         """`place`, widened over the punctuation that `value` begins and ends with."""
         run = self.layout.widened(place.words, 1)
         start, end = run.span(place)
-        if re.match(r"\W", value):
-            start -= len(re.findall(rf"^(?: ?{re.escape(value[0])})?[^\w\s:]*", run.text[:start][::-1])[0])
-        if re.search(r"\W$", value):
-            end += len(re.findall(rf"^(?: ?{re.escape(value[-1])})?[^\w\s]*", run.text[end:])[0])
+        start -= _shared_marks(value[: _edge(value)][::-1], run.text[:start][::-1])
+        end += _shared_marks(value[len(value) - _edge(value[::-1]) :], run.text[end:])
         return run.cut(start, end)
+
+
+def _misfits(word: str, target: str) -> bool:
+    return bool(word) and 2 * LCSseq.similarity(word, target) <= len(word)
+
+
+def _edge(text: str) -> int:
+    """How many characters come before the first letter or digit."""
+    return next(n for n, character in enumerate(text) if letters(character))
+
+
+def _shared_marks(typed: str, printed: str) -> int:
+    """How far into `printed` the punctuation that was typed goes on."""
+    marks = re.match(rf"(?: ?[{re.escape(''.join(typed.split()))}])*", printed) if typed.strip() else None
+    return marks.end() if marks else 0
 
 
 def _folded(text: str) -> str:

@@ -49,7 +49,8 @@ LEAST_FIRST, LEAST_OTHER = 0.15, 0.5
 
 def make_pairs(document: Document, spans: Sequence[Span], conventions: Conventions) -> list[Pair]:
     """Each value with its key on the same page, in the order of `spans`."""
-    layout, pairs = Layout(document), []
+    layout = Layout(document)
+    pairs: list[Pair] = []
     for key_label, value_label in conventions.pair_labels:
         for page in sorted({span.page for span in spans}):
             keys = [span for span in spans if span.page == page and span.label == key_label]

@@ -72,14 +72,21 @@ class _Table:
         self.usual = {label: min(count / n_rows, 1) for label, count in counts.items()}
         gaps = [_gap(layout, upper, lower) for upper, lower in pairwise(levels)]
         tight = min((gap for gap in gaps if gap is not None and gap > 0), default=0)
+        # What it costs to keep each level in one row with the level above.
         self.joins = [0.0]
-        for (upper, lower), gap in zip(pairwise(levels), gaps, strict=True):
-            cost = 0.5 if gap is None else min(2 * max(gap - tight - 0.1, 0), 1) + max(gap - 1.5, 0)
-            for label in (upper.cells.keys() & lower.cells.keys()) - self.figures:
-                (last, before), (first, after) = upper.cells[label][-1], lower.cells[label][0]
-                cost += -0.8 if before == after else 0.8 if self.lead else 3
-                cost -= 0.6 * (layout.texts[first][0].islower() or layout.texts[last][-1] in ",-&/")
-            self.joins.append(cost)
+        self.joins += [
+            0.5 if gap is None else min(2 * max(gap - tight - 0.1, 0), 1) + max(gap - 1.5, 0) for gap in gaps
+        ]
+        for label in sorted(counts.keys() - self.figures):
+            own = [number for number, level in enumerate(levels) if label in level.cells]
+            for upper, lower in pairwise(own):
+                (last, before), (first, after) = levels[upper].cells[label][-1], levels[lower].cells[label][0]
+                goes_on = layout.texts[first][0].islower() or layout.texts[last][-1] in ",-&/"
+                cost = -0.8 if before == after else 0.8 if self.lead else 3
+                cost += -0.6 if goes_on else 0.4 * layout.texts[first].istitle()
+                # Figures may stand on a level of their own between the two lines.
+                for number in range(upper + 1, lower + 1) if lower - upper <= 2 else ():
+                    self.joins[number] += min(cost, 0) if lower - upper == 2 else cost
 
     def rows(self) -> list[list[_Level]]:
         # A table sets its figures level with the top, the middle or the bottom of every wrapped cell.

@@ -126,6 +126,11 @@ def _read(path: Path, documents: Sequence[Document], *, items: bool) -> dict[int
     named: dict[int, list[tuple[int, _Line]]] = defaultdict(list)
     lines = list(_lines(path, *_choose(path, names, items), spelt, items))
     for line in lines:
+        later = [text for cell in line.cells.values() for text in (cell or "").splitlines()[1:]]
+        if any(
+            "." in name and names.find(name)[1] for text in later for name in re.split(r"[,;\t|]", text)[:-1]
+        ):
+            raise VrduError(f"{path}: row {line.number} runs on into the next; close its quote")
         looseness, numbers = names.find(line.file)
         if len(numbers) > 1:
             both = " and ".join(documents[number].source for number in numbers[:2])

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from vrdu.documents import Box, Document, Entity, enclose, find_bands
+from vrdu.documents.geometry import stands_alone
 
 
 def letters(text: str) -> str:
@@ -20,24 +21,32 @@ def squeezed(text: str) -> str:
 
 
 class Run:
-    """Some words joined by spaces."""
+    """Some words joined by spaces, but for those of scripts that are written without."""
 
     def __init__(self, texts: Sequence[str], words: Sequence[int]) -> None:
-        self.words = tuple(words)
-        self.text = " ".join(texts[index] for index in words)
-        self.starts = [0, *accumulate(len(texts[index]) + 1 for index in words)]
+        self.words, self.text = tuple(words), ""
+        self.starts: list[int] = []
+        self.ends: list[int] = []
+        for text in (texts[index] for index in words):
+            if self.text and text and not (stands_alone(self.text[-1]) and stands_alone(text[0])):
+                self.text += " "
+            self.starts.append(len(self.text))
+            self.text += text
+            self.ends.append(len(self.text))
 
     def cut(self, start: int, end: int, label: str = "") -> Entity:
         """The entity that covers `text[start:end]`."""
         first, last = bisect_right(self.starts, start) - 1, bisect_right(self.starts, end - 1) - 1
-        inside = end < self.starts[last + 1] - 1
-        offsets = start - self.starts[first] or None, end - self.starts[last] if inside else None
+        offsets = (
+            start - self.starts[first] or None,
+            end - self.starts[last] if end < self.ends[last] else None,
+        )
         return Entity(label, self.words[first : last + 1], *offsets)
 
     def span(self, entity: Entity) -> tuple[int, int]:
         """Where in `text` an entity of these words lies."""
         first, last = self.words.index(entity.words[0]), self.words.index(entity.words[-1])
-        end = self.starts[last + 1] - 1 if entity.end is None else self.starts[last] + entity.end
+        end = self.ends[last] if entity.end is None else self.starts[last] + entity.end
         return self.starts[first] + (entity.start or 0), end
 
 
