@@ -11,6 +11,7 @@ from vrdu.records import (
     Pair,
     Span,
     Tally,
+    locate,
     make_pairs,
     make_rows,
     score_fields,
@@ -85,6 +86,13 @@ def test_an_item_may_take_two_lines(typeset, learn, pages):
     document = typeset(*pages, rows=tuple(dict(zip("abc", item, strict=True)) for item in items))
     kinds = ["a" if word.text.isalpha() else "b" if word.text.isdigit() else "c" for word in document.words]
     spans = spans_of(replace(document, entities=tuple(Entity(kind, (n,)) for n, kind in enumerate(kinds))))
+    assert score_rows(document, make_rows(document, spans, learn(document))) == Tally(2, 2, 2)
+
+
+def test_a_table_needs_no_figures(typeset, learn):
+    rows = {"item": "Repair", "part": "new fuse holder"}, {"item": "Cleaning", "part": "two soft cloths"}
+    document = typeset("Repair\nnote\nnew fuse holder\nCleaning\nnote\ntwo soft cloths", rows=rows)
+    spans = spans_of(replace(document, entities=tuple(each.places[0] for each in locate([document])[0])))
     assert score_rows(document, make_rows(document, spans, learn(document))) == Tally(2, 2, 2)
 
 

@@ -41,6 +41,8 @@ def find(typeset):
         ("北京分公司", "名称北京分公司", ["北京分公司"]),
         ("北京分公司", "名 称 北 京 分 公 司", ["北京分公司"]),
         ("24,000", "Count 24, 000", ["24, 000"]),
+        ("45356", "On 5 March 2024", ["5 March 2024"]),
+        ("2.9569E+02", "Tax 295.69", ["295.69"]),
         ("Brack Foods", "Acme Trading", []),
         ("✓", "Paid ✓", ["✓"]),
     ],
@@ -79,6 +81,22 @@ def test_a_row_and_its_columns_settle_repeated_values(typeset):
         ("total", [15]), ("item", [6]), ("count", [7]), ("price", [8]), ("item total", [9])
     ]  # fmt: skip
     assert [each.places[0].words[0] for each in targets[5:]] == [0, 3, 4, 5, 10, 11, 12, 13]
+
+
+def test_a_field_added_later_is_unknown_on_a_document_confirmed_before(typeset):
+    confirmed = typeset("Acme 9.00", entities=(Entity("name", (0,)),), fields={"name": "Acme"})
+    located = locate([confirmed, replace(confirmed, fields=None), typeset("9.00", fields={"total": "9"})])
+    assert [each.status for targets in located for each in targets if each.label == "total"] == [
+        "unknown",
+        "absent",
+        "found",
+    ]
+
+
+def test_a_lost_cell_is_not_borrowed_from_the_next_row(typeset):
+    rows = {"item": "Nails", "count": "2", "price": "4.00"}, {"item": "Glue", "price": "3.00"}
+    [targets] = locate([typeset("Nails        4.00\nGlue    2    3.00", rows=rows)])
+    assert [each.status for each in targets] == ["found", "not found", "found", "found", "unknown", "found"]
 
 
 def test_marked_words_win_unless_the_value_was_corrected(typeset):

@@ -73,6 +73,13 @@ def test_an_unclear_sheet_names_the_cause(apply, text, cause):
         apply(text)
 
 
+def test_a_confirmed_copy_keeps_its_corrections(typeset, tmp_path):
+    (tmp_path / "labels.csv").write_text("file,x\na.pdf,old\n")
+    documents = typeset("x", source="a.pdf", entities=(), fields={"x": "new"}), typeset("x", source="a.pdf")
+    labelled = apply_sheets(documents, values=tmp_path / "labels.csv")
+    assert [each.fields["x"] for each in labelled] == ["new", "old"]
+
+
 def test_items_may_name_their_file_once_or_say_there_are_none(apply):
     rows = apply("file,item\na.pdf,Nails\n,Glue\nb.pdf,-\n", ("a.pdf", "b.pdf", "c.pdf"), "rows")
     assert rows == [({"item": "Nails"}, {"item": "Glue"}), (), None]

@@ -146,6 +146,14 @@ def test_order_and_mark_are_learnt(typeset, learn, printed, typed, learnt):
     assert (conventions.date_order, conventions.decimal) == learnt
 
 
+def test_the_sheet_may_write_dates_in_another_order_than_the_pages(typeset, learn):
+    dates = {"18 July 2025": "07/18/2025", "11.06.2024": "06/11/2024"}
+    assert (
+        learn(*(typeset(printed, fields={"d": typed}) for printed, typed in dates.items())).date_order
+        == "dmy"
+    )
+
+
 def test_a_mixed_set_teaches_no_order(typeset, learn):
     documents = [typeset(text, fields={"d": text}) for text in ("13/04/2024", "04/13/2024", "14/04/2024")]
     assert learn(*documents).date_order is None

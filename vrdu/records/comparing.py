@@ -74,7 +74,7 @@ def score_fields(
     document: Document, fields: Mapping[str, Field], conventions: Conventions | None = None
 ) -> dict[str, Tally]:
     """A tally for each field whose truth is known. `conventions` is as for `is_right`."""
-    truth: Row = dict.fromkeys(fields) if document.entities is not None else {}
+    truth: Row = dict.fromkeys(fields) if document.entities is not None and not document.fields else {}
     truth |= {span.label: span.text for span in reversed(spans_of(document)) if span.label in fields}
     tallies = {}
     for label, expected in (truth | (document.fields or {})).items():

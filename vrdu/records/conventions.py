@@ -108,9 +108,11 @@ def learn_conventions(documents: Sequence[Document], located: Sequence[Sequence[
     def of_kind(kind: Kind) -> list[_Example]:
         return [each for label, style in styles.items() if style.kind == kind for each in examples[label]]
 
+    # The sheet may put day and month in another order than the pages do.
+    typed_order = agreed(day.order for each in of_kind("date") if (day := whole_date(each.typed)))
     return Conventions(
         styles=styles,
-        date_order=agreed(map(_date_order, of_kind("date"))),
+        date_order=agreed(_date_order(each, typed_order) for each in of_kind("date")),
         decimal=agreed(map(_decimal, of_kind("amount"))),
         pair_labels=pair_labels,
     )
@@ -130,11 +132,11 @@ def currency_place(text: str, amount: PrintedAmount) -> Literal["glued", "apart"
     )
 
 
-def _date_order(example: _Example) -> DateOrder | None:
+def _date_order(example: _Example, typed_order: DateOrder | None) -> DateOrder | None:
     printed, typed = next(iter(find_dates(example.printed)), None), whole_date(example.typed)
     if printed is None or len(set(printed.readings.values())) == 1 or example.typed == example.printed:
         return printed.order if printed else None
-    meant = typed.read(None) if typed else None
+    meant = typed.read(typed_order) if typed else None
     orders = [order for order, day in printed.readings.items() if day == meant]
     return orders[0] if len(orders) == 1 else printed.order
 

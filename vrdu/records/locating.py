@@ -16,7 +16,7 @@ Status = Literal["found", "not found", "absent", "unknown"]
 Row = dict[str, str | None]
 
 ROW_REACH = 2.5
-"""A row's cells lie within this many text heights of one another."""
+"""A row's cells lie within this many text heights of one another; a phrase may lie three times as far."""
 
 
 class Target(Struct, frozen=True):
@@ -41,15 +41,20 @@ def locate(documents: Sequence[Document]) -> list[list[Target]]:
     columns = {
         name: column_label(name, fields) for each in documents for row in each.rows or () for name in row
     }
-    labels = fields | dict.fromkeys(columns.values())
-    labels |= dict.fromkeys(entity.label for document in documents for entity in document.entities or ())
+    typed = fields | dict.fromkeys(columns.values())
+    labels = typed | dict.fromkeys(
+        entity.label for document in documents for entity in document.entities or ()
+    )
     located = []
     for document in documents:
         rows = [{columns[name]: value for name, value in row.items()} for row in document.rows or ()]
         targets = _targets(document, rows, list(columns.values()))
         for label in labels:
             if all(target.label != label for target in targets):
-                empty = document.entities is not None or (document.rows == () and label in columns.values())
+                # A document that lists its fields says nothing of one that was added since.
+                listed = document.fields is not None and label in typed
+                no_items = document.rows == () and label in columns.values()
+                empty = no_items or (document.entities is not None and not listed)
                 targets.append(Target(label, "absent" if empty else "unknown"))
         located.append(targets)
     return located
@@ -133,6 +138,7 @@ def _cells(finder: Finder, rows: list[Row], columns: list[str]) -> list[Target]:
         else:
             settled[number] = near
             taken.update(word for matches in near.values() for match in matches for word in match.place.words)
+    _drop_borrowed(layout, list(settled.values()))
     _settle_columns(layout, list(settled.values()))
     return [
         _target(label, row.get(label, ""), settled.get(number, {}).get(label, ()), number)
@@ -157,7 +163,7 @@ def _gather(
             if layout.page(place.words[0]) == page and taken.isdisjoint(place.words):
                 box = layout.box(place.words)
                 apart = max(max(top, box[1]) - min(bottom, box[3]) + 0.4 * height, 0) / height
-                if apart <= ROW_REACH:
+                if apart <= ROW_REACH * (3 if len(place.words) > 2 else 1):
                     slips = (cost - options[label][0].cost) / len(place.words)
                     scored.append(
                         Match(round(2 * apart) / 2 + slips + 3 * (not own.isdisjoint(place.words)), place)
@@ -167,6 +173,20 @@ def _gather(
         if len(best) == 1:
             own.update(best[0].place.words)
     return support, near
+
+
+def _drop_borrowed(layout: Layout, rows: list[dict[str, list[Match]]]) -> None:
+    """A cell that the OCR lost is not found, though the next row may print the same value."""
+    band_of = {word: number for number, band in enumerate(layout.bands) for line in band for word in line}
+    cells = [Counter(band_of[each[0].place.words[0]] for each in row.values() if each) for row in rows]
+    most: Counter[int] = Counter()
+    for counts in cells:
+        most |= counts
+    for row, counts in zip(rows, cells, strict=True):
+        for matches in row.values():
+            band = band_of[matches[0].place.words[0]] if matches else -1
+            if counts[band] == 1 < most[band] and len(counts) > 1:
+                matches.clear()
 
 
 def _settle_columns(layout: Layout, rows: list[dict[str, list[Match]]]) -> None:

@@ -4,6 +4,8 @@ import heapq
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import date, timedelta
+from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,6 +19,9 @@ from vrdu.records.text import Layout, Run, letters, squeezed
 
 SLIPS = 0.22
 """The share of a text's letters that may be misread. Codes, where one digit matters, get far fewer."""
+
+CUT = 0.4
+"""The cost of a value that begins or ends inside a word, unless it follows a key's colon."""
 
 _LOOKALIKES = str.maketrans("oilsbz", "011582")
 _MISREAD_DIGITS = re.compile(r"(?<![^\W_])(?=[OoIlSB.,/-]*\d)[\dOoIlSB.,/-]+(?![^\W_])")
@@ -55,6 +60,8 @@ class Finder:
         return self._found[value]
 
     def _matches(self, value: str) -> list[Match]:
+        if re.fullmatch(r"-?\d\.\d+[Ee][+-]\d\d?", value):
+            value = f"{Decimal(value):f}"
         day, amount = whole_date(value), whole_amount(value)
         if day and (matches := list(self._same_dates(day, value))):
             if not re.search(r"[1-9]", value[day.end :]):
@@ -62,6 +69,9 @@ class Finder:
             return list(self._similar_texts(value)) or matches  # It was typed with its time.
         if amount and not amount.is_code:
             matches = list(self._same_amounts(amount))
+            if not matches and re.fullmatch(r"[2-6]\d{4}", value):
+                # A spreadsheet saves a date that has lost its format as a count of days.
+                return self._matches((date(1899, 12, 30) + timedelta(int(value))).isoformat())
             # A long run of digits may be a code printed in groups. Other near misses are other numbers.
             if matches or not (value.isdigit() and len(value) > 5):
                 return matches
@@ -121,7 +131,7 @@ class Finder:
     def _starts(self) -> list[tuple[int, int, float]]:
         """Each word and offset where a value may begin, and the cost of cutting there."""
         return [
-            (word, start, 0 if not letters(text[:start]) or text[start - 1] in ":：#" else 0.4)
+            (word, start, 0 if not letters(text[:start]) or text[start - 1] in ":：#" else CUT)
             for word, text in enumerate(self.layout.texts)
             for start in (match.start() for match in _PIECES.finditer(text))
         ]
@@ -175,7 +185,7 @@ class Finder:
                 for end in (match.end() for match in _PIECES.finditer(text, offset)):
                     distance = Levenshtein.distance(_folded(text[offset:end]), target[used:])
                     if distance <= spare:
-                        ends.append((cost + distance + 0.4 * bool(letters(text[end:])), words, start, end))
+                        ends.append((cost + distance + CUT * bool(letters(text[end:])), words, start, end))
             reach = min(spare, 3) if piece else 0
             for upto in range(
                 max(used, used + len(piece) - reach), min(len(target), used + len(piece) + reach + 1)
@@ -210,6 +220,8 @@ class Finder:
         # Many paths end at each place, and only the cheapest to each end is worth finishing.
         cheapest = {(each[1][-1], each[3]): each for each in sorted(ends, reverse=True)}
         for cost, words, start, end in cheapest.values():
+            if cost >= CUT and len(target) < 3 and target.isascii():
+                continue  # A letter or two is found inside too many other words.
             # A last word that hardly fits is a neighbour's, taken to make up the length.
             last = _folded(self.layout.texts[words[-1]][:end])
             if len(words) > 1 and _misfits(last, target[-len(last) - allowed :]):

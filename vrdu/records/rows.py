@@ -20,7 +20,7 @@ class _Level(NamedTuple):
     """One printed line of the table: for each column, its words and the spans that they came from."""
 
     cells: dict[str, list[tuple[int, int]]]
-    words: list[int]
+    band: int
 
 
 def make_rows(document: Document, spans: Sequence[Span], conventions: Conventions) -> list[dict[str, Field]]:
@@ -51,12 +51,12 @@ def _levels(layout: Layout, spans: Sequence[Span]) -> list[_Level]:
         for word in span.words:
             owners[word].append(number)
     levels = []
-    for band in layout.bands:
-        level = _Level(defaultdict(list), [word for line in band for word in line if word in owners])
-        for word in level.words:
-            for number in owners[word]:
+    for band, lines in enumerate(layout.bands):
+        level = _Level(defaultdict(list), band)
+        for word in (word for line in lines for word in line):
+            for number in owners.get(word, ()):
                 level.cells[spans[number].label].append((word, number))
-        levels += [level] if level.words else []
+        levels += [level] if level.cells else []
     return levels
 
 
@@ -84,6 +84,11 @@ class _Table:
                 goes_on = layout.texts[first][0].islower() or layout.texts[last][-1] in ",-&/"
                 cost = -0.8 if before == after else 0.8 if self.lead else 3
                 cost += -0.6 if goes_on else 0.4 * layout.texts[first].istitle()
+                if self.lead is None and label == next(iter(counts)):
+                    self.joins[lower] += (
+                        cost  # With no figures, each new cell of the first column starts a row.
+                    )
+                    continue
                 # Figures may stand on a level of their own between the two lines.
                 for number in range(upper + 1, lower + 1) if lower - upper <= 2 else ():
                     self.joins[number] += min(cost, 0) if lower - upper == 2 else cost
@@ -113,9 +118,12 @@ class _Table:
 
 
 def _gap(layout: Layout, upper: _Level, lower: _Level) -> float | None:
-    """The space between two levels in text heights, or None across a page break."""
-    if layout.page(upper.words[0]) != layout.page(lower.words[0]):
+    """The widest blank between two levels in text heights, or None across a page break.
+
+    Each unlabelled line between them, such as a note under an item, adds a little.
+    """
+    bands = [[word for line in band for word in line] for band in layout.bands[upper.band : lower.band + 1]]
+    if layout.page(bands[0][0]) != layout.page(bands[-1][0]):
         return None
-    return (layout.box(lower.words)[1] - layout.box(upper.words)[3]) / layout.height(
-        upper.words + lower.words
-    )
+    blank = max(layout.box(below)[1] - layout.box(above)[3] for above, below in pairwise(bands))
+    return blank / layout.height(bands[0] + bands[-1]) + 0.3 * (len(bands) - 2)

@@ -68,7 +68,9 @@ class _Names:
     def __init__(self, documents: Sequence[Document], folder: Path) -> None:
         self.folder = folder
         self.known: dict[tuple[str, str], list[int]] = defaultdict(list)
-        for number, document in enumerate(documents):
+        # A document may come twice, once as confirmed in the review page. The sheet is for the other.
+        ranked = sorted(enumerate(documents), key=lambda each: each[1].entities is None)
+        for number, document in {each[1].source: each for each in ranked}.values():
             files = {
                 document.source,
                 document.source.rpartition("#")[2],
