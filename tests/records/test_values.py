@@ -179,6 +179,7 @@ def test_a_half_marked_date_or_amount_comes_out_whole(read):
      ("9,00 €", "9,00 €", "5,00 €", "5,00 €"), ("Acme Ltd.", "Acme Ltd", "Brack Co.", "Brack Co"),
      ("Acme Ltd.", "Acme Ltd.", "Brack Co.", "Brack Co."), ("Acme,", "Acme,", "Brack,", "Brack,"),
      ("urn:12", "urn:12", "urn:34", "urn:34"), ("Nr1234", "1234", "Nr5678", "5678"),
+     ("Acme", "Acme", "Parts: two fuses", "Parts: two fuses"), ("Acme", "Acme", "To:Brack Co", "Brack Co"),
      ("Acme", "Acme", "http://acme.example", "http://acme.example")],
 )  # fmt: skip
 def test_edges_are_kept_or_trimmed_as_the_labels_did(read, typeset, learn, printed, typed, new, text):

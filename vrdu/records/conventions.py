@@ -179,7 +179,7 @@ def _style(examples: list[_Example]) -> Style:
         ends[printed[-1]] += 1
         starts[run.text[:start][-1:]] -= 1
         ends[run.text[end:][:1]] -= 1
-        if key := KEY.match(printed.split()[0]):
+        if key := KEY.match(printed):
             marks.discard(key["mark"] or key["dot"])
         key_letters |= run.text[:start][-1:].isalpha()
         for amount in find_amounts(run.text) if kind == "amount" else ():

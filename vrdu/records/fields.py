@@ -101,7 +101,8 @@ class FieldReader:
 def _trimmed(text: str, style: Style) -> str:
     # A key of several words, such as `Invoice no:`, may have been marked along with its value.
     first = text.find(" ") + 1 if style.kind == "code" and re.match(r"[^\W\d_]+ \S+$", text) else 0
-    key = KEY.match(text, first)
+    # In a text, a colon with a space after it is ordinary punctuation.
+    key = KEY.match(text, first) if style.kind == "code" else KEY.match(text.partition(" ")[0])
     if key and (key["mark"] or key["dot"]) in style.key_marks:
         text = text[key.end() :]
     elif style.key_letters:
