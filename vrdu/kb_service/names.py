@@ -42,11 +42,16 @@ def id_key(entry_id: str) -> int:
     return digest(b"\0" + entry_id.encode(errors="replace"))
 
 
+def children_key(entry_id: str) -> int:
+    return digest(b"\1" + entry_id.encode(errors="replace"))
+
+
 def check(letters: bytes) -> int:
     """Sixteen bits that tell a spelling from others with the same outline."""
     return digest(letters) & 0xFFFF
 
 
-def near_keys(letters: bytes) -> set[int]:
+def near_keys(letters: bytes) -> list[int]:
     """Keys with one letter left out. Two spellings one typing error apart share one, or one is the other's."""
-    return {name_key(letters[:index] + letters[index + 1 :]) for index in range(1, len(letters))}
+    shorter = dict.fromkeys(letters[:index] + letters[index + 1 :] for index in range(1, len(letters)))
+    return list(map(name_key, shorter))

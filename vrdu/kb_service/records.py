@@ -1,11 +1,17 @@
 """What a knowledge base holds and returns. These records are also the JSON that `vrdu-kb` prints."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from msgspec import Struct
 
 from vrdu.documents import Box, Document
+
+MIN_SCORE = 0.5
+"""The score under which a link is left out, unless another is asked for."""
+
+OnProgress = Callable[[str, int, int | None], None]
+"""Called with a stage, how much of it is done, and its total if that is known."""
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -65,6 +71,9 @@ class KnowledgeBase(Protocol):
 
     def describe(self, ids: Iterable[str]) -> list[Entry | None]:
         """An entry for each id, in order, and None for an unknown one."""
+
+    def children(self, entry_id: str) -> list[Entry]:
+        """The best-known instances and subclasses of an entry, a few dozen at most."""
 
     def search(self, text: str, *, limit: int = 10) -> list[Hit]:
         """The entries nearest in meaning to `text`, best first."""

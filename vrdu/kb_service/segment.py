@@ -1,19 +1,30 @@
 """One source's entries, mapped from its folder or held in memory."""
 
 import mmap
+import struct
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from struct import Struct
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 
 from vrdu.kb_service.records import Entry
-from vrdu.kb_service.tables import pack, sort_names, unpack
+from vrdu.kb_service.tables import MAX_SENSES, pack, sort_names, unpack
 
 FILES = ("records", "rows", "keys", "senses", "vectors")
-_SENSE = Struct("<IHHBB")
+_SENSE = struct.Struct("<IHHBB")
+
+
+class Sense(Struct, frozen=True, gc=False):
+    """One meaning of a name: the `row` of its entry, the `check` of its spelling and its number of `words`."""
+
+    row: int
+    check: int
+    traits: int
+    prior: int
+    words: int
 
 
 class Segment:
@@ -47,13 +58,18 @@ class Segment:
     def holds(self, keys: np.ndarray) -> np.ndarray:
         return self._key_array.take(self._key_array.searchsorted(keys), mode="clip") == keys
 
-    def senses(self, key: int) -> list[tuple[int, int, int, int, int]]:
-        """The SENSE records under `key`."""
+    def senses(self, key: int, traits: int = 0, first_row: int = 0) -> list[Sense]:
         first = bisect_left(self._keys, key)
         if first == len(self._keys) or self._keys[first] != key:
             return []
-        last = bisect_right(self._keys, key, first)
-        return list(_SENSE.iter_unpack(self._senses[first * _SENSE.size : last * _SENSE.size]))
+        last = bisect_right(self._keys, key, first, min(first + MAX_SENSES, len(self._keys)))
+        return [
+            Sense(first_row + row, check, own, prior, words)
+            for row, check, own, prior, words in _SENSE.iter_unpack(
+                self._senses[first * _SENSE.size : last * _SENSE.size]
+            )
+            if own & traits or not traits
+        ]
 
     def id_key(self, row: int) -> int:
         return self._rows[2 * row + 1]

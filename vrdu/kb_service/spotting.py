@@ -1,82 +1,146 @@
-"""Finding the stretches of a text that may be names, and the part that each plays on its line."""
+"""Finding the stretches of a text that may be names, and how each one stands on its line."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
-from msgspec import Struct
 
 from vrdu.kb_service.names import MAX_TOKENS, TOKEN, digest, outline, spelling
 from vrdu.kb_service.store import Store
+from vrdu.kb_service.usage import STOP_WORDS, commonness
+
+# How a spot stands. One that is none of the first three is part of a sentence.
+KEY = 1 << 0  # a label that ends in a colon
+CELL = 1 << 1  # a line's only words, as in a column heading or the start of a receipt's row
+IN_LABEL = 1 << 2  # some of the words of a key or a short line
+OPENING = 1 << 3  # starts a line or sentence, so its capital says nothing
+IN_NAME = 1 << 4  # beside an initial, or a capitalised word that is not an everyday one
+IN_TITLE = 1 << 5  # beside a capitalised everyday word
+IN_WORD = 1 << 6  # joined to more by a hyphen or an apostrophe
+IN_ADDRESS = 1 << 7  # between a town and a postal code
+AFTER_NAME = 1 << 8  # the last word of a longer name
+BEFORE_WORD = 1 << 9  # before a word that it may qualify
+
+Spot = tuple[int, int, int]
+"""Start, end and standing."""
+
+MAX_LABEL_WORDS = 5
 
 # No name crosses these. Three spaces, a tab or a row of leaders is how plain text shows a column gap.
-_CLAUSE_END = re.compile(r"\s*:|[;|\n\t]| {3,}|\.{3,}|_{2,}")
-_WORD = re.compile(r"[^\W\d_]{2}")
-MAX_CELL_WORDS = 5
+_CLAUSE_END = re.compile(r"[:：;|\n\t]| {3,}|\.{3,}|_{2,}")
+_SPLIT = re.compile(f"({TOKEN.pattern})")
+_LETTERS = re.compile(r"[^\W\d_]{2}|[^\x00-\u2fff]")
+_POSTAL_CODE = re.compile(r"\.?,? +\d{4,6}\b")
+_JOINTS = frozenset("-'’@")
+_SPACES = frozenset([" ", "-", "- "])
 
-KEY = 0  # all that stands before a colon
-CELL = 1  # a line's only words, as in a column heading or the start of a receipt's row
-IN_LABEL = 2  # some words of a key or short line
-RUNNING = 3  # in a sentence
-
-
-class Spot(Struct, gc=False):
-    """`before` and `after` are the neighbouring words, where only a space or a joining mark lies between."""
-
-    start: int
-    end: int
-    text: str
-    role: int
-    before: str
-    after: str
-    opens: bool
-    """Whether a line or sentence starts here, which makes a capital letter say nothing."""
+# Kinds of token. The last three have a capital.
+_FILLER, _STOP, _WORD, _INITIAL, _EVERYDAY, _NAME = range(6)
+_MEANINGFUL = (_WORD, _EVERYDAY, _NAME)
 
 
-def find_spots(text: str, store: Store) -> Iterator[Spot]:
-    """Each run of tokens that the store knows a name like, and each key, as it may hold a typing error."""
-    clauses, runs, keys = [], [], []
-    start = 0
-    for end in _CLAUSE_END.finditer(text + "\n"):
-        tokens = list(TOKEN.finditer(text, start, end.start()))
-        start = end.end()
-        outlines = [_outline(token[0]) for token in tokens]
-        words = [index for index, token in enumerate(tokens) if _WORD.search(token[0])]
-        clause = (tokens, words, end[0].endswith(":"))
-        clauses.append(clause)
-        for first in range(len(tokens)):
-            for last, joined in enumerate(accumulate(outlines[first : first + MAX_TOKENS]), first):
-                runs.append((clause, first, last))
-                keys.append(digest(joined))
-                if joined[-1:] == b"s":
-                    runs.append(runs[-1])
-                    keys.append(digest(joined[:-1]))
-    found = {}
-    for number in np.flatnonzero(store.holds(np.array(keys, np.uint64))).tolist():
-        clause, first, last = runs[number]
-        found[clause[0][first].start(), clause[0][last].end()] = runs[number]
-    for clause in clauses:
-        tokens, words, _ = clause
-        if 0 < len(words) <= MAX_CELL_WORDS:
-            found[tokens[words[0]].start(), tokens[words[-1]].end()] = (clause, words[0], words[-1])
-    for (start, stop), ((tokens, words, colon), first, last) in found.items():
-        if words and (first > words[0] or last < words[-1]):
-            role = IN_LABEL if len(words) <= MAX_CELL_WORDS else RUNNING
+class Spotter:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._token = lru_cache(1 << 16)(self._read_token)
+
+    def find(self, text: str) -> tuple[list[Spot], list[str]]:
+        """The spots of `text`, and its words that carry meaning.
+
+        A spot is a run of tokens that the store has a name like, or a short line, as that may hold a typo.
+        """
+        pieces = _SPLIT.split(f"{text}\n")
+        tokens = list(map(self._token, pieces[1::2]))
+        page = _Tokens(text, pieces, [token[1] for token in tokens])
+        runs, keys = [], []
+        for clause in page.clauses:
+            begin, stop, _, last_word, _, _ = clause
+            for first in range(begin, last_word + 1):
+                joined, last, is_named = b"", first, False
+                for letters, kind, may_be_plural in tokens[first : min(stop, first + MAX_TOKENS)]:
+                    joined += letters
+                    if is_named := is_named or kind in _MEANINGFUL or (kind == _INITIAL and last > first):
+                        runs.append((first, last, clause))
+                        keys.append(digest(joined))
+                        if may_be_plural:
+                            runs.append(runs[-1])
+                            keys.append(digest(joined[:-1]))
+                    last += 1
+        held = np.flatnonzero(self._store.holds(np.array(keys, np.uint64))).tolist()
+        labels = [(clause[2], clause[3], clause) for clause in page.clauses if clause[4]]
+        spots = [page.spot(*run) for run in dict.fromkeys([*map(runs.__getitem__, held), *labels])]
+        return spots, [
+            word for word, kind in zip(pieces[1::2], page.kinds, strict=True) if kind in _MEANINGFUL
+        ]
+
+    def _read_token(self, token: str) -> tuple[bytes, int, bool]:
+        letters = spelling(token)
+        if not _LETTERS.search(token):
+            kind = _INITIAL if len(token) == 1 and token.isupper() else _FILLER
+        elif token.lower() in STOP_WORDS:
+            kind = _STOP
+        elif token[0].isupper():
+            kind = _EVERYDAY if commonness(token, self._store.usage) > 0.5 else _NAME
         else:
-            role = KEY if colon else CELL
-        gap = text[tokens[first - 1].end() : start] if first else "."
-        before = tokens[first - 1][0] if gap in _JOINTS else ""
-        joined_on = last + 1 < len(tokens) and text[stop : tokens[last + 1].start()] in _JOINTS
-        after = tokens[last + 1][0] if joined_on else ""
-        yield Spot(start, stop, text[start:stop], role, before, after, gap.strip()[:1] in _OPENERS)
+            kind = _WORD
+        return outline(letters), kind, len(letters) > 3 and letters.endswith(b"s")
 
 
-_JOINTS = frozenset([" ", "-", "- ", "'", "’"])
-_OPENERS = frozenset(".!?")
+Clause = tuple[int, int, int, int, bool, bool]
+"""Its range of tokens, its first and last word, whether it is short, and whether a colon ends it."""
 
 
-@lru_cache(1 << 16)
-def _outline(token: str) -> bytes:
-    return outline(spelling(token))
+class _Tokens:
+    """A text as tokens. Gap `n` comes before token `n`."""
+
+    def __init__(self, text: str, pieces: list[str], kinds: list[int]) -> None:
+        self.text, self.gaps, self.kinds = text, pieces[::2], kinds
+        offsets = list(accumulate(map(len, pieces)))
+        self.starts, self.ends = offsets[::2], offsets[1::2]
+        self.clauses: list[Clause] = []
+        begin = 0
+        for stop, gap in enumerate(self.gaps):
+            if gap != " " and (end := _CLAUSE_END.search(gap)):
+                words = [n for n in range(begin, stop) if kinds[n] not in (_FILLER, _INITIAL)]
+                if words:
+                    has_colon = ":" in gap.partition("\n")[0] or end[0] == "："
+                    self.clauses.append(
+                        (begin, stop, words[0], words[-1], len(words) <= MAX_LABEL_WORDS, has_colon)
+                    )
+                begin = stop
+
+    def spot(self, first: int, last: int, clause: Clause) -> Spot:
+        begin, stop, first_word, last_word, is_short, has_colon = clause
+        gaps, kinds, end = self.gaps, self.kinds, self.ends[last]
+        previous = kinds[first - 1] if first > begin else None
+        before, after = gaps[first], gaps[last + 1]
+
+        if last >= last_word and first <= first_word:
+            standing = KEY if has_colon and last + 2 >= stop else CELL
+        elif last >= last_word and has_colon and previous in (_FILLER, _NAME) and ":" in gaps[begin]:
+            standing = KEY  # The second key on a line, after the first one's value.
+        else:
+            standing = IN_LABEL * is_short
+        if first <= first_word or before[:1] in (".", "!", "?"):
+            standing |= OPENING
+
+        if previous is not None:
+            standing |= IN_WORD * (before in _JOINTS)
+            if (previous == _NAME and before in _SPACES) or (previous == _INITIAL and before[:1] == "."):
+                standing |= IN_NAME | AFTER_NAME
+            elif previous == _EVERYDAY and before in _SPACES:
+                standing |= IN_TITLE * (is_short or not (first - 1 == begin or "." in gaps[first - 1]))
+            if previous >= _EVERYDAY and _POSTAL_CODE.match(self.text, end):
+                standing |= IN_ADDRESS
+        if last + 1 < stop:
+            following = kinds[last + 1]
+            standing |= IN_WORD * (after in _JOINTS and self.text[end + 1 : self.ends[last + 1]] not in "sS")
+            if after in _SPACES or (kinds[last] == _INITIAL and after[:1] == "."):
+                if following == _NAME or (following == _INITIAL and gaps[last + 2][:1] == "."):
+                    standing |= IN_NAME
+                else:
+                    standing |= IN_TITLE if following == _EVERYDAY else BEFORE_WORD * (following == _WORD)
+        if last > first and kinds[last] == _INITIAL and gaps[last] == "." == after[:1]:
+            end += 1  # The last full stop of "U.S." is its own.
+        return self.starts[first], end, standing

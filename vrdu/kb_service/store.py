@@ -1,48 +1,73 @@
 """A base's segments as one: its senses by key and its entries by id. Earlier segments take precedence."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
+from pathlib import Path
+from typing import Self
 
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 
-from vrdu.kb_service.names import id_key
+from vrdu.kb_service.encoder import Encoder, unit
+from vrdu.kb_service.manifest import Manifest
+from vrdu.kb_service.names import digest, id_key
 from vrdu.kb_service.records import Entry
-from vrdu.kb_service.segment import Segment
-
-
-class Sense(Struct, frozen=True, gc=False):
-    """One meaning of a name. `row` counts through all segments; `identity` is the key of the entry's id."""
-
-    row: int
-    identity: int
-    check: int
-    traits: int
-    prior: int
-    words: int
+from vrdu.kb_service.segment import Segment, Sense
+from vrdu.kb_service.usage import Usage, read_usage
 
 
 class Store:
-    def __init__(self, segments: Sequence[Segment]) -> None:
+    """`fingerprint` changes whenever the content does."""
+
+    def __init__(
+        self,
+        segments: Sequence[Segment],
+        fingerprint: str,
+        *,
+        encoder: Encoder | None = None,
+        usage: Usage | None = None,
+    ) -> None:
         self.segments = segments
+        self.fingerprint = fingerprint
+        self.encoder = encoder
+        self.usage = usage or {}
         self.starts = [0, *accumulate(segment.size for segment in segments)]
+        self._placed = list(zip(segments, self.starts, strict=False))
+        self._glossaries = [each for each in self._placed if each[0].entry(0).source != "wikidata"]
+
+    @classmethod
+    def open(cls, folder: Path, manifest: Manifest) -> Self:
+        largest = max(manifest.segments, key=lambda part: (part.kind == "wikidata", part.entries))
+        return cls(
+            [Segment.open(folder / part.name) for part in manifest.segments],
+            f"{digest(''.join(part.name for part in manifest.segments).encode()):016x}",
+            encoder=manifest.encoder and Encoder(folder / manifest.encoder.name),
+            usage=read_usage(folder / largest.name),
+        )
 
     def holds(self, keys: np.ndarray) -> np.ndarray:
         return np.logical_or.reduce([segment.holds(keys) for segment in self.segments])
 
-    def senses(self, key: int) -> list[Sense]:
+    def senses(self, key: int, traits: int = 0) -> list[Sense]:
+        """The senses under `key`; with `traits`, only those that have one of them."""
+        return [sense for segment, start in self._placed for sense in segment.senses(key, traits, start)]
+
+    def glossary_senses(self, keys: Iterable[int], traits: int) -> list[Sense]:
         return [
-            Sense(start + row, segment.id_key(row), check, traits, prior, words)
-            for start, segment in zip(self.starts, self.segments, strict=False)
-            for row, check, traits, prior, words in segment.senses(key)
+            sense
+            for key in keys
+            for segment, start in self._glossaries
+            for sense in segment.senses(key, traits, start)
         ]
 
     def entry(self, row: int) -> Entry:
         """The entry at `row`, with what any other source says of the same id."""
+        return self._merged(self.identity(row))
+
+    def identity(self, row: int) -> int:
         segment, row = self._locate(row)
-        return self._merged(segment.id_key(row))
+        return segment.id_key(row)
 
     def find(self, entry_id: str) -> Entry | None:
         key = id_key(entry_id)
@@ -50,8 +75,7 @@ class Store:
 
     def vectors(self, rows: Sequence[int]) -> np.ndarray:
         """Unit vectors, (len(rows), width)."""
-        vectors = np.array([segment.vectors[row] for segment, row in map(self._locate, rows)], np.float32)
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+        return unit(np.array([segment.vectors[row] for segment, row in map(self._locate, rows)], np.float32))
 
     def _locate(self, row: int) -> tuple[Segment, int]:
         number = bisect_right(self.starts, row) - 1
@@ -59,7 +83,7 @@ class Store:
 
     def _merged(self, key: int) -> Entry:
         entry, *others = (
-            segment.entry(sense[0]) for segment in self.segments for sense in segment.senses(key)
+            segment.entry(sense.row) for segment in self.segments for sense in segment.senses(key)
         )
         for other in others:
             entry = replace(

@@ -1,5 +1,6 @@
 """The stored form of entries: their records, and a table from the key of each name to its senses."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple, replace
 
-from vrdu.kb_service.names import MAX_TOKENS, check, id_key, name_key, near_keys, spelling
+from vrdu.kb_service.names import MAX_TOKENS, check, children_key, id_key, name_key, near_keys, spelling
 from vrdu.kb_service.records import Entry
 
 # What is known of a sense without reading its entry. Plain ints, as enum.Flag is slow to test.
@@ -23,6 +24,10 @@ PUNCTUATED = 1 << 7
 WORK = 1 << 8  # a film, song or book, whose title may be any everyday phrase
 PERSON = 1 << 9
 NEAR = 1 << 10  # the name with a letter left out
+TERM = 1 << 11  # a kind of thing, where others are one person, place or body
+BARE = 1 << 12  # has no description
+OWN = 1 << 13  # from the user's glossary
+PEOPLE = 1 << 14  # a language or a people, whose name is more often an adjective
 
 MIN_NEAR_LETTERS = 7
 MAX_SENSES = 48
@@ -46,6 +51,9 @@ _PERSON_WORDS = re.compile(
     r"\(\d{4}\s?[-–]|\(born|\b(?:actor|actress|singer|politician|player|footballer|writer|musician|"
     r"director|producer|composer|author|businessman|songwriter|screenwriter)\b(?! of)"
 )
+_PEOPLE_TYPES = frozenset(["Q34770", "Q1288568", "Q41710", "Q231002"])
+_PEOPLE_WORDS = re.compile(r"\b(?:language|dialects?|ethnic group|citizens|people|nation and)\b")
+_IMPERSONAL = re.compile(r"[^A-Z\d]+")
 _NUMBER_SIGNS = ("no", "nr", "num", "#")
 _RECORD = msgspec.msgpack.Decoder(
     tuple[str, str, str, tuple[str, ...], tuple[str, ...], tuple[str, ...], float, str]
@@ -93,8 +101,10 @@ def _for_display(entry: Entry) -> Entry:
 
 
 def _index_names(entry: Entry, row: int) -> Iterator[tuple[int, tuple[int, int, int, int, int]]]:
-    # Editors add aliases to what people look for, so their number is evidence beside popularity.
-    prior = round(200 * entry.popularity) + min(55, 8 * len(entry.aliases))
+    # The most popular few are meant far more often than the next. Editors add aliases to what people look for.
+    aliases = min(1.0, math.log1p(len(entry.aliases)) / 3)
+    prior = round(110 * entry.popularity + 65 * entry.popularity**30 + 80 * aliases)
+    yield from ((children_key(above), (row, 0, 0, prior, 0)) for above in entry.types + entry.parents)
     seen = set()
     for name, traits in _names(entry):
         letters, words = spelling(name), len(name.split())
@@ -112,25 +122,34 @@ def _index_names(entry: Entry, row: int) -> Iterator[tuple[int, tuple[int, int, 
 def _names(entry: Entry) -> Iterator[tuple[str, int]]:
     if entry.source != "wikidata":
         for name in (entry.label, *entry.aliases):
-            traits = CURATED | (KEY_ONLY if name.endswith(":") else 0) | (LABEL if name == entry.label else 0)
+            traits = (
+                CURATED | (OWN if entry.source == "glossary" else 0) | (KEY_ONLY if name.endswith(":") else 0)
+            )
             yield name, traits
             if name.endswith(" number"):
                 yield from ((name.removesuffix("number") + sign, traits) for sign in _NUMBER_SIGNS)
         return
-    kind = _kind(entry)
+    kind = _kind(entry) | (0 if entry.description else BARE)
     yield entry.label, kind | LABEL
     yield from ((alias, kind) for alias in entry.aliases)
-    if kind == PERSON and len(words := entry.label.split()) in (2, 3):
+    if kind & PERSON and len(words := entry.label.split()) in (2, 3):
         yield from ((word, kind | PART) for word in (words[-1], words[0]) if word.istitle() and len(word) > 2)
 
 
 def _kind(entry: Entry) -> int:
     if entry.id[0] == "P":
         return PROPERTY
-    if entry.label.islower():
-        return 0
+    if entry.label.islower() or (entry.parents and not entry.label.istitle()):
+        return TERM
     if _HUMAN in entry.types:
         return PERSON
     if not _WORK_TYPES.isdisjoint(entry.types) or _WORK_WORDS.search(entry.description):
         return WORK
-    return PERSON if not entry.types and _PERSON_WORDS.search(entry.description) else 0
+    if not entry.types and not entry.label[1:].islower() and _PERSON_WORDS.search(entry.description):
+        return PERSON
+    if not _PEOPLE_TYPES.isdisjoint(entry.types) or _PEOPLE_WORDS.search(entry.description):
+        return PEOPLE
+    # Some sources give every label a capital. A named thing's description names a place, people or year.
+    if entry.label[1:].islower() and (" " in entry.label or _IMPERSONAL.fullmatch(entry.description)):
+        return TERM
+    return 0
