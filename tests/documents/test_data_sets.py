@@ -92,11 +92,11 @@ def test_cord_r_cuts_words_at_spaces_and_labels_by_offsets(save):
 
 
 def test_sroie_joins_its_three_folders(save, blank, tmp_path):
-    save("box/0.csv", b'0,0,100,0,100,9,0,9,"A, 9,000"\r\n\r\n')
+    save("box/0.csv", b'0,0,100,0,100,9,0,9,"A, 9,000,\r\n\r\n')
     save("key/0.json", {"total": "9,000", "date": ""})
     picture = save("img/0.jpg", blank)
     (document,) = read_all(tmp_path)
-    assert document.words == [Word('"A,', (0, 0, 30, 9)), Word('9,000"', (40, 0, 100, 9))]
+    assert document.words == [Word('"A,', (0, 0, 30, 9)), Word("9,000,", (40, 0, 100, 9))]
     assert (document.fields, document.source) == ({"total": "9,000"}, str(picture))
     assert read(tmp_path / "box/0.csv").fields == document.fields
 

@@ -22,11 +22,12 @@ def test_folders_are_walked_in_order_and_skips_are_counted(save, native, listed,
         save(name, native())
     save("notes.txt", "Hello"), save("labels.csv", "file,total"), save("README.md", "# Hi")
     save("old.jsonl", '{"source":"b.json","entities":[{"label":"a","score":0.5}]}')
+    save("old.ls.json", '[{"data":{"ocr":"data:,","source":"b.json","page":1},"predictions":[]}]')
     (tmp_path / "a/loop").symlink_to(tmp_path)
     with caplog.at_level(logging.INFO):
         found = listed(skip=[tmp_path / "out.json", tmp_path / "labels.csv"])
     assert found == [["a/b/c.json"], ["a/z.json"], ["b.json"]]
-    assert caplog.messages == ["skipped files that are not documents: 3 (1 .md, 1 .txt, 1 .jsonl)"]
+    assert caplog.messages == ["skipped files that are not documents: 4 (1 .md, 1 .txt, 1 .jsonl, 1 .json)"]
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,19 @@ def test_a_picture_that_is_missing_or_doubled_fails_only_its_task(save, receipt,
     assert found.entities == (Entity("x", (0,)),)
 
 
+def test_corrected_pre_annotations_return_to_their_document(save, native, caplog):
+    page = native()["pages"][0] | {"turn": 90}
+    source = save("inbox/a.json", {"pages": [page] * 3, "entities": [{"label": "old", "words": [0]}]})
+    tasks = [
+        task("", rectangle("a", 24, 8, 17, 14, labels=["fax"]))
+        | {"data": {"ocr": "data:image/png;base64,", "source": str(source), "page": number}}
+        for number in (1, 3)
+    ]
+    document = read(save("downloads/export.json", tasks))
+    assert (document.source, document.entities) == (str(source), (Entity("fax", (1,)), Entity("fax", (3,))))
+    assert document.pages[1].words == () and "pages with no annotation: 2" in caplog.text
+
+
 def test_azure_labels_join_their_ocr_file_and_report_what_they_miss(save, native, tmp_path, caplog):
     def label(name, left, page=1):
         right = left + 0.15

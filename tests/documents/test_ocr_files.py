@@ -58,6 +58,9 @@ def hocr(line):
 
 
 SIZE = {"width": 200, "height": 100}
+HEADER = "level page_num block_num par_num line_num word_num left top width height conf text\n".replace(
+    " ", "\t"
+)
 TSV = "1\t2\t0\t0\t0\t0\t0\t0\t200\t100\t-1\t\n" + each(
     "5\t2\t1\t1\t1\t1\t{box[0]}\t{box[1]}\t{width}\t{height}\t96\t{text}\n"
 )
@@ -90,7 +93,12 @@ DOCLING = {
     "bbox": {"l": 20, "t": 90, "r": 120, "b": 70, "coord_origin": "BOTTOMLEFT"},
 }
 SAMPLES = {
-    "tesseract": "level\tpage_num\tblock_num\n" + TSV,
+    "tesseract": HEADER + TSV,
+    "tesseract from pandas": "".join(
+        f"{index},{line}\n"
+        for index, line in zip(["", 0, 1, 2], (HEADER + TSV).replace("\t", ",").splitlines(), strict=True)
+    ),
+    "sroie from a spreadsheet": '20;10;120;10;120;30;20;30;"Total 9.00";\n;;;\n',
     "tesseract with no header": TSV,
     "hocr": hocr(
         each("<span class='ocrx_word' title='bbox {box[0]} 10 {box[2]} 30'><span>{text}</span></span> ")
@@ -146,6 +154,12 @@ def test_a_page_that_was_read_sideways_is_turned_upright(save, blank, degrees, t
     save("a.png", blank.rotate(degrees, expand=True))
     (page,) = read(save("a.json", textract(turn))).pages
     assert (page.width, page.turn, {word.text: word.box for word in page.words}) == (200, degrees, WORDS)
+
+
+def test_tesseract_word_rows_alone_keep_their_pages(save):
+    words = TSV.partition("\n")[2]
+    document = read(save("a.tsv", HEADER + words + words.replace("5\t2\t", "5\t3\t")))
+    assert [len(page.words) for page in document.pages] == [2, 2]
 
 
 def test_a_paragraph_is_wrapped_to_fill_its_box(save):

@@ -1,5 +1,6 @@
 """Which reader a file needs, and one line of explanation when it fails."""
 
+import csv
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -106,6 +107,15 @@ _XML_FORMATS = {
     Kind.ALTO: Format(Kind.ALTO.value, xml_layouts.read_alto),
     Kind.PAGE: Format(Kind.PAGE.value, xml_layouts.read_page_xml),
 }
+# What starts a page, and what comes once with each word or line.
+_MARKERS = {
+    Kind.JSON: ('"words"', '"box"'),
+    Kind.HOCR: ("ocr_page", "ocrx_word"),
+    Kind.TESSERACT: ("\n1\t", "\n5\t"),
+    Kind.SROIE: ("\f", "\n"),
+    Kind.ALTO: ("Page ", "String "),
+    Kind.PAGE: ("Page ", "Word "),
+}
 
 
 def entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
@@ -114,11 +124,15 @@ def entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
     with explained(kind.value if kind else "document"):
         check_readable(path, options)
         if kind is Kind.JSON:
-            yield from _json_entries(path)
+            yield from _json_entries(path, options)
         elif kind in _TEXT_FORMATS:
-            yield from _split(path, _TEXT_FORMATS[kind], path.read_text("utf-8-sig"))
+            text = path.read_text("utf-8-sig")
+            _refuse_crowded(text, kind, options)
+            yield from _split(path, _TEXT_FORMATS[kind], text)
         elif kind in _XML_FORMATS:
-            yield Entry(path, _XML_FORMATS[kind], path.read_bytes())
+            data = path.read_bytes()
+            _refuse_crowded(data.decode("latin-1"), kind, options)
+            yield Entry(path, _XML_FORMATS[kind], data)
         else:
             raise VrduError("is not a document; give a PDF, an image, or the output of an OCR engine")
 
@@ -144,6 +158,8 @@ def explained(format_name: str) -> Iterator[None]:
         raise VrduError("no such file or folder; check the path") from error
     except OSError as error:
         raise VrduError(f"cannot be read ({error.strerror}); check the path and its permissions") from error
+    except MemoryError as error:
+        raise VrduError("needs more memory than there is; split it into smaller files") from error
     except UnicodeError as error:
         raise VrduError("is not UTF-8 text; save it as UTF-8") from error
     except (
@@ -154,13 +170,22 @@ def explained(format_name: str) -> Iterator[None]:
         SyntaxError,
         TypeError,
         ValueError,
+        csv.Error,
         msgspec.MsgspecError,
     ) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:200]
         raise VrduError(f"is not valid {format_name} ({cause}); fix it or export it again") from error
 
 
-def _json_entries(path: Path) -> Iterator[Entry]:
+def _refuse_crowded(text: str, kind: Kind, options: ReadOptions) -> None:
+    """Parsing needs far more memory than the file, so a page well over the limit fails on a rough count."""
+    if kind in _MARKERS:
+        page, word = _MARKERS[kind]
+        if text.count(word) > options.max_words:
+            options.check_words(max(part.count(word) for part in text.split(page)) // 4)
+
+
+def _json_entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
     """JSON Lines are streamed, and a bad line costs only itself."""
     with path.open(encoding="utf-8-sig") as file:
         lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
@@ -169,12 +194,12 @@ def _json_entries(path: Path) -> Iterator[Entry]:
             (path.suffix.lower() in LINES_SUFFIXES and head[0][1].strip() != "{") or _is_json(head[0][1])
         )
         if not is_lines:
-            yield from _recognised(path, "".join(line for _, line in head) + file.read())
+            yield from _recognised(path, "".join(line for _, line in head) + file.read(), options)
             return
         for number, line in chain(head, lines):
             try:
                 with explained("JSON"):
-                    yield from _recognised(path, line, str(number))
+                    yield from _recognised(path, line, options, str(number))
             except VrduError as error:
                 yield Entry(path, FAILURE, str(error), str(number))
 
@@ -186,7 +211,8 @@ def _is_json(text: str) -> bool:
         return False
 
 
-def _recognised(path: Path, text: str, name: str | None = None) -> Iterator[Entry]:
+def _recognised(path: Path, text: str, options: ReadOptions, name: str | None = None) -> Iterator[Entry]:
+    _refuse_crowded(text, Kind.JSON, options)
     data = msgspec.json.decode(text)
     for format, signs in _JSON_FORMATS.items():
         if any(all(_has(data, key.split(".")) for key in sign.split("+")) for sign in signs.split()):

@@ -27,8 +27,8 @@ _SIGNATURES = {
     Kind.ALTO: rb"(?=<).*<(\w+:)?alto[\s>]",
     Kind.PAGE: rb"(?=<).*<(\w+:)?PcGts[\s>]",
     Kind.HOCR: rb"(?=<).*(ocr_page|ocr-system)",
-    Kind.TESSERACT: rb'(?i)"?level"?[\t,;]"?page_num|1\t\d+\t0\t0\t0\t0\t',
-    Kind.SROIE: rb"(-?\d+(\.\d+)?, ?){8}",
+    Kind.TESSERACT: rb"(?i)(?=[^\n]*\bpage_num\b)[^\n]*\bblock_num\b|1\t\d+\t0\t0\t0\t0\t",
+    Kind.SROIE: rb'("?-?\d+(\.\d+)?"?[,;\t] ?){8}',
     Kind.PADDLE_LABELS: rb'([^\t\n]+\t\[\]\s+)*[^\t\n]+\t\[\{"(transcription|points)"',
 }
 

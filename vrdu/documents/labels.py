@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 class Region(Struct, frozen=True):
     """An area that someone marked, and what they say it reads.
 
-    Each shape is a page index and a polygon in fractions of that page's picture, before any turn.
+    Each shape is a page index and a polygon in fractions of that page's picture.
     A region with no label only supplies text.
     """
 
@@ -32,11 +32,14 @@ class Labels(Struct, frozen=True, kw_only=True):
     """What a label file says of one document. `pairs` are indices into `regions`.
 
     `size` is that of a page to lay the regions' own text on, where no picture can be found.
-    `regions` is empty for a document known to hold no entity, and None for an unmarked one.
+    `regions` is empty for a document known to hold no entity, and None for an unmarked one. They were drawn
+    on the pictures as stored unless `is_upright`, and the labeller saw only `pages`, if those are given.
     """
 
     regions: tuple[Region, ...] | None = None
     pairs: tuple[tuple[int, int], ...] = ()
+    is_upright: bool = False
+    pages: frozenset[int] | None = None
     size: tuple[float, float] | None = None
     fields: dict[str, str | None] | None = None
     rows: tuple[dict[str, str | None], ...] | None = None
@@ -47,7 +50,10 @@ class Labels(Struct, frozen=True, kw_only=True):
 def labelled(document: Document, labels: Labels) -> Document:
     """`document` with `labels` added. Where both have something to say, the document wins."""
     if labels.regions is not None and document.entities is None:
-        document = _marked(document, labels.regions, labels.pairs)
+        regions = (
+            labels.regions if labels.is_upright else [_upright(r, document.pages) for r in labels.regions]
+        )
+        document = _marked(_seen(document, labels.pages), regions, labels.pairs)
     return replace(
         document,
         fields=document.fields if labels.fields is None else labels.fields | (document.fields or {}),
@@ -55,6 +61,24 @@ def labelled(document: Document, labels: Labels) -> Document:
         class_=document.class_ or labels.class_,
         questions=document.questions or labels.questions,
     )
+
+
+def _upright(region: Region, pages: Sequence[Page]) -> Region:
+    shapes = (
+        (number, turn_polygon(shape, 1, 1, pages[number].turn if 0 <= number < len(pages) else 0))
+        for number, shape in region.shapes
+    )
+    return replace(region, shapes=tuple(shapes))
+
+
+def _seen(document: Document, seen: frozenset[int] | None) -> Document:
+    """A page that nobody labelled is blanked, or it would teach that it holds no entity."""
+    if seen is None or not (unseen := set(range(len(document.pages))) - seen):
+        return document
+    numbers = shorten(", ".join(str(number + 1) for number in sorted(unseen)), 100)
+    log.warning("%s: left out the words of pages with no annotation: %s", document.source, numbers)
+    pages = (replace(page, words=()) if n in unseen else page for n, page in enumerate(document.pages))
+    return replace(document, pages=tuple(pages), segments=None)
 
 
 def _marked(document: Document, regions: Sequence[Region], pairs: Sequence[tuple[int, int]]) -> Document:
@@ -104,7 +128,7 @@ def _places(
 
 
 def _on_page(shape: Polygon, page: Page) -> Polygon:
-    return scale(turn_polygon(shape, 1, 1, page.turn), page.width, page.height)
+    return scale(shape, page.width, page.height)
 
 
 def _covers(polygon: Polygon, outer: Box, box: Box) -> bool:

@@ -119,10 +119,10 @@ def _read_member(entry: Entry, source: Source, options: ReadOptions) -> Document
     """One document of a file of many."""
     files = source.linked.get(entry.picture or "", ())
     pictures = _pictures(files)
-    name = str(pictures[0]) if pictures else f"{entry.path}#{entry.name}"
+    name = str((pictures or files)[0]) if files else f"{entry.path}#{entry.name}"
     try:
         others = (path for path in files if path not in pictures and path != entry.path)
-        beside = [other for path in others for other in islice(_entries(path, options), 1)]
+        beside = [other for path in others for other in _entries(path, options) if other.name is None]
         document = _assemble(name, [entry, *beside], next(iter(pictures), None), options)
         return _classed(document, source, entry.format is NATIVE)
     except VrduError as error:
@@ -146,6 +146,9 @@ def _assemble(name: str, parts: Sequence[Entry], picture: Path | None, options: 
             if isinstance(content, Labels):
                 labels.append(content)
             elif document is None:
+                if any(earlier.regions is not None for earlier in labels):
+                    # The marks were asked for by name, so they replace what this file holds.
+                    content = replace(content, entities=None, pairs=None)
                 document = checked(_placed(content, entry, picture, options), options)
     if document is None and picture is not None:
         from vrdu.documents.scanning import read_picture
@@ -167,7 +170,9 @@ def _without_words(parts: Sequence[Entry], labels: Sequence[Labels]) -> Document
         if more.size and any(region.text for region in more.regions or ()):
             return Document(pages=(Page(*more.size, ()),))
     if parts and parts[0].picture:
-        raise VrduError(f"found no one picture named {parts[0].picture!r}; put it beside this file")
+        raise VrduError(
+            f"found no single file named {parts[0].picture!r}; put that document beside this file"
+        )
     raise VrduError(
         "has no pages and is in no known format; if it holds labels or values, put its document beside it"
     )

@@ -36,7 +36,9 @@ _STDOUT = 1
 _HIDDEN = (".", "~$", "__MACOSX")
 _LONERS = (None, Kind.TEXT)
 """Kinds of file that never share a document with another."""
-_MAY_NAME_PICTURES = re.compile(rb'"(documents|annotations|predictions|from_name|questionId|transcription)"')
+_PRE_ANNOTATIONS = re.compile(rb'\[\s*\{"data":\{"ocr":"data:')
+"""What `predict` wrote for Label Studio. Nobody has confirmed it, so it is read only when named."""
+_MAY_NAME_PICTURES = re.compile(rb'"(documents|annotations|predictions|ocr|questionId|transcription)"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,7 +151,7 @@ class _Listing:
             return
         found = {}
         for file in self._walk(path, set()):
-            kind = kind_of(file)
+            kind = None if _PRE_ANNOTATIONS.match(head_of(file)) else kind_of(file)
             if kind not in _LONERS or (kind and self._plain_text) or _is_folder(file):
                 found[file] = kind
             else:
@@ -237,12 +239,18 @@ class _Listing:
             # A fault in the file is reported when it is read.
             with suppress(VrduError):
                 for name in filter(None, (entry.picture for entry in entries(path, self._options))):
-                    if picture := self._index(path.parent).find(name, path.parent):
+                    if picture := self._named(name, path.parent):
                         known = self._by_key.get(document_key(picture))
                         if known is None or picture not in known.given:
                             known = _Group({picture: kind_of(picture)})
                         linked[name] = self._files(known)
         return linked
+
+    def _named(self, name: str, home: Path) -> Path | None:
+        """`predict` records a path from the folder that it ran in; other tools record an address."""
+        paths = [home / name, Path(name)] if "/" in name else [home / name]
+        found = next(filter(self._is_companion, paths), None) or self._index(home).find(name, home)
+        return found or next(filter(self._is_companion, [Path(name)]), None)
 
     def _index(self, home: Path) -> PictureIndex:
         """The pictures among the inputs, in `home`, and one folder down."""

@@ -59,4 +59,4 @@ def _read(grey: Image) -> list[tuple[Word, float]]:
     except subprocess.SubprocessError as error:
         cause = " ".join((getattr(error, "stderr", None) or b"no answer").decode(errors="replace").split())
         raise VrduError(f"Tesseract failed ({cause[:200]}); try --ocr rapidocr") from error
-    return [(word, confidence) for _, word, confidence in rows(done.stdout.decode()) if word.text]
+    return [(row.word, row.confidence) for row in rows(done.stdout.decode()) if row.word.text]

@@ -21,7 +21,7 @@ def read(data: dict[str, Any]) -> Document:
     if (version := data.get("version", 1)) != VERSION:
         raise VrduError(f"has format version {version!r}, and this vrdu reads {VERSION}; upgrade vrdu")
     pages = [{"words": [], **page} if page.keys() <= _PAGE_KEYS else page for page in data["pages"]]
-    return msgspec.convert(_with_text_values(data) | {"pages": pages}, Document)
+    return msgspec.convert(_with_text_values(data) | {"pages": pages}, Document, strict=False)
 
 
 def read_labels(data: dict[str, Any]) -> Labels:
