@@ -128,6 +128,7 @@ def test_azure_labels_join_their_ocr_file_and_report_what_they_miss(save, native
         label("seal", 0.8),
         label("late", 0.05, page=2),
     ]
+    save("fields.json", {"fields": [{"fieldKey": "seal", "fieldType": "string"}]})
     save("a.pdf.ocr.json", native("in 9.00 19%"))
     save("a.pdf.labels.json", {"document": "a.pdf", "labels": labels})
     (document,) = read_all(tmp_path)

@@ -145,7 +145,7 @@ def test_a_long_receipt_is_read_from_end_to_end(save):
     picture = Image.new("L", (600, 8000), 255)
     lines = [f"Item {number} costs {number}.50" for number in range(10, 30)]
     for number, line in enumerate(lines):
-        ImageDraw.Draw(picture).text((30, 20 + 415 * number), line, 0, ImageFont.load_default(20))
+        ImageDraw.Draw(picture).text((30, 95 + 415 * number), line, 0, ImageFont.load_default(20))
     assert text_of(read(save("a.png", picture)).pages[0]) == " ".join(lines)
 
 

@@ -32,8 +32,8 @@ _SIGNATURES = {
     Kind.PADDLE_LABELS: rb'([^\t\n]+\t\[\]\s+)*[^\t\n]+\t\[\{"(transcription|points)"',
 }
 
-# What vrdu's own commands print. A native document has pages and no scores.
-_RESULTS = re.compile(rb'\{"source":(?!.*"pages":).*"(score|mentions|prompts)":', re.DOTALL)
+# JSON that lies among documents: the results of vrdu's own commands, and an Azure project's fields.json.
+_BYSTANDERS = re.compile(rb'\{"source":(?!.*"pages":).*"(score|mentions|prompts)":|\{.*"fieldKey"', re.DOTALL)
 
 IMAGE_SUFFIXES = (".bmp", ".gif", ".heic", ".jp2", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 LINES_SUFFIXES = (".jsonl", ".ndjson")
@@ -62,7 +62,7 @@ def head_of(path: Path) -> bytes:
 def kind_of(path: Path) -> Kind | None:
     """What the file holds or, failing that, what its name claims. None if it is no kind of document."""
     head = head_of(path)
-    if _RESULTS.match(head):
+    if _BYSTANDERS.match(head):
         return None
     found = (kind for kind, signature in _SIGNATURES.items() if re.match(signature, head, re.DOTALL))
     return next(found, _CLAIMED.get(path.suffix.lower()))

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.resources import files
-from math import dist, sqrt
+from math import dist
 from statistics import fmean, median
 
 import cv2
@@ -28,7 +28,7 @@ Quad = np.ndarray
 """(4, 2) corners, clockwise from the top left."""
 
 _DETECTION_WIDTH = 760
-_MAX_DETECTION_PIXELS = 3_000_000
+_TILE, _OVERLAP, _LONGEST = 2240, 96, 100_000
 _SMALL_PRINT = 12
 """Lines lower than this many pixels, as the detector sees them, start to merge or go missing."""
 _LINE_HEIGHT = 48
@@ -89,28 +89,44 @@ def _alphabet() -> list[str]:
     return ["", *_model("rec", 1).get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
 
 
-def _run(model: onnxruntime.InferenceSession, pixels: Pixels, width: int, height: int) -> np.ndarray:
+def _run(model: onnxruntime.InferenceSession, pixels: Pixels) -> np.ndarray:
+    planes = np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32)
+    return model.run(None, {"x": planes / 127.5 - 1})[0]
+
+
+def _resized(pixels: Pixels, width: int, height: int) -> Pixels:
     method = cv2.INTER_AREA if height < pixels.shape[0] else cv2.INTER_LINEAR
-    planes = cv2.resize(pixels, (width, height), interpolation=method).transpose(2, 0, 1)
-    return model.run(None, {"x": np.ascontiguousarray(planes[None], np.float32) / 127.5 - 1})[0]
+    return cv2.resize(pixels, (width, height), interpolation=method)
 
 
 def _detect(pixels: Pixels) -> list[Quad]:
     """The lines of text, longest first."""
     height, width = pixels.shape[:2]
     outline = DBPostProcess(box_thresh=0.5, max_candidates=10**6, unclip_ratio=1.6, use_dilation=True)
-    largest = min(2, sqrt(_MAX_DETECTION_PIXELS / (width * height)), 30_000 / max(width, height))
+    largest = min(2, 2 * _DETECTION_WIDTH / min(width, height), _LONGEST / max(width, height))
 
     def find(zoom: float) -> list[Quad]:
-        size = (max(32, round(side * zoom / 32) * 32) for side in (width, height))
-        quads, _ = outline(_run(_model("det", _count_threads()), pixels, *size), (height, width))
-        return list(np.asarray(quads, np.float32))
+        small = _resized(pixels, *(max(32, round(side * zoom / 32) * 32) for side in (width, height)))
+        return list(np.asarray(outline(_text_map(small), (height, width))[0], np.float32))
 
     zoom = min(largest, _DETECTION_WIDTH / min(width, height))
     quads = find(zoom)
     if quads and median(min(_sides(quad)) for quad in quads) * zoom < _SMALL_PRINT and largest > 1.2 * zoom:
         quads = find(min(largest, 1.7 * zoom))
     return sorted(quads, key=lambda quad: -_sides(quad)[0])
+
+
+def _text_map(pixels: Pixels) -> np.ndarray:
+    """(1, 1, height, width) chances of text. A long page goes in overlapping tiles, which bounds memory."""
+    axis = int(pixels.shape[1] > pixels.shape[0])
+    length, maps = pixels.shape[axis], []
+    for start in range(0, length, _TILE):
+        first, end = max(start - _OVERLAP, 0), min(start + _TILE, length)
+        tile = pixels.take(range(first, min(end + _OVERLAP, length)), axis)
+        maps.append(
+            _run(_model("det", _count_threads()), tile).take(range(start - first, end - first), axis + 2)
+        )
+    return np.concatenate(maps, axis + 2)
 
 
 def _sides(quad: Quad) -> tuple[float, float]:
@@ -146,15 +162,20 @@ def _read_line(pixels: Pixels, quad: Quad) -> _Line:
 
 def _recognise(pixels: Pixels, quad: Quad) -> _Line:
     width, height = (max(1, round(side)) for side in _sides(quad))
+    # OpenCV cannot warp a picture with a side over 32,767 pixels.
+    (left, top), (right, bottom) = (
+        np.maximum(quad.min(axis=0) - 4, 0).astype(int),
+        quad.max(axis=0).astype(int) + 5,
+    )
     strip = cv2.warpAffine(
-        pixels,
-        np.column_stack([(quad[1] - quad[0]) / width, (quad[3] - quad[0]) / height, quad[0]]),
+        pixels[top:bottom, left:right],
+        np.column_stack([(quad[1] - quad[0]) / width, (quad[3] - quad[0]) / height, quad[0] - (left, top)]),
         (width, height),
         flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
     n_steps = max(4, round(_LINE_HEIGHT * width / height / _STEP))
-    chances = _run(_model("rec", 1), strip, n_steps * _STEP, _LINE_HEIGHT)[0]
+    chances = _run(_model("rec", 1), _resized(strip, n_steps * _STEP, _LINE_HEIGHT))[0]
     best = chances.argmax(axis=1)
     steps = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
     characters = [(_alphabet()[best[step]], float(step) * width / n_steps) for step in steps]
