@@ -15,6 +15,13 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+def cache_home() -> Path:
+    """Where vrdu keeps what it can make again: $VRDU_CACHE, or the user's cache folder."""
+    import platformdirs
+
+    return Path(os.environ.get("VRDU_CACHE") or platformdirs.user_cache_path("vrdu"))
+
+
 class DiskCache:
     """Holds about `max_bytes` in a folder that only its owner can open, which is made on first use."""
 

@@ -66,13 +66,15 @@ def write_index(folder: Path, size: int, on_progress: Callable[[int, int], None]
         centres, width, n_clusters, faiss.ScalarQuantizer.QT_4bit, faiss.METRIC_INNER_PRODUCT, False
     )
     shard.train(sample)
-    shard.nprobe = n_clusters // 5
+    shard.nprobe = n_clusters // 4
     for first in range(0, size, SHARD_ROWS):
         last = min(size, first + SHARD_ROWS)
         for start in range(first, last, _BATCH_ROWS):
             vectors = read(start, min(_BATCH_ROWS, last - start))
             nearest = clusters.index.search(vectors, 1)[1].ravel()
-            add_preassigned(shard, vectors, nearest, np.arange(start, start + len(vectors)))
+            # Held in a name: faiss keeps only a pointer to it, and a temporary would be freed before use.
+            rows = np.arange(start, start + len(vectors), dtype=np.int64)
+            add_preassigned(shard, vectors, nearest, rows)
             on_progress(start + len(vectors), size)
         _write(shard, folder / f"index-{first // SHARD_ROWS}")
         shard.reset()

@@ -47,11 +47,15 @@ class Linker:
     def _link_passage(self, text: str, is_prose: bool, cast: "_Cast") -> list[Link]:
         spots, words = self._spotter.find(text)
         candidates: list[_Candidate] = []
-        for start, end, standing in sorted(spots, key=lambda spot: spot[0] - spot[1]):
+        settled_end = 0
+        for start, end, standing in sorted(spots, key=lambda spot: (spot[0], -spot[1])):
             if standing & s.AFTER_NAME:
                 cast.surnames.add(text[start:end])
-            if readings := self._readings(text[start:end], standing, is_prose):
+            if end > settled_end and (readings := self._readings(text[start:end], standing, is_prose)):
                 candidates.append((start, end, standing, readings))
+                if readings[0][0] > _SETTLED - 1:
+                    settled_end = end  # No part of it need be read.
+        candidates.sort(key=lambda candidate: candidate[0] - candidate[1])
         fit = self._fit(words, candidates)
         choices = [
             (start, end, *cast.choose(text[start:end], standing, readings, fit))
@@ -78,7 +82,7 @@ class Linker:
 
 def _is_in_doubt(readings: list[Reading]) -> bool:
     odds, sense = readings[0]
-    if sense.traits & (t.CURATED | t.TERM | t.PROPERTY):
+    if sense.traits & t.COMMON_NOUNS:
         return odds > 0 and len(readings) > 1 and odds - readings[1][0] < _SETTLED
     return odds > -2 and (odds < _SETTLED or (len(readings) > 1 and odds - readings[1][0] < 2 * _SETTLED))
 

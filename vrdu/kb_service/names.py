@@ -9,6 +9,15 @@ from xxhash import xxh3_64_intdigest as digest
 MAX_TOKENS = 8
 """Longer names, such as the titles of articles, can be searched for but are not linked."""
 
+STOP_WORDS = frozenset(
+    """a about above after again against all also am an and any are as at be because been before being below
+    between both but by can could did do does down during each few for from further had has have he her here
+    him his how i if in into is it its just me might more most must my no nor not now of off on once one
+    only or other our out over own per please same shall she should so some such than that the their them then
+    there these they this those through to too under until up upon us very via was we were what when where
+    which while who whom why will with within without would yes you your""".split()  # noqa: SIM905
+)
+
 _MARKS = r"\x00-\x2f\x3a-\x40\x5b-\x60\x7b-\xbf\xd7\xf7\u060c\u0964\u2000-\u2bff\u3000-\u303f\ufeff"
 _MARKS += r"\uff01-\uff0f\uff1a-\uff20"
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"

@@ -4,14 +4,17 @@ The weights were set on FUNSD's training pages and on the development part of th
 """
 
 import math
+from operator import itemgetter
+
+from msgspec import Struct
 
 from vrdu.kb_service import spotting as s
 from vrdu.kb_service import tables as t
 from vrdu.kb_service.matching import find_matches
-from vrdu.kb_service.names import TOKEN
+from vrdu.kb_service.names import STOP_WORDS, TOKEN
 from vrdu.kb_service.segment import Sense
 from vrdu.kb_service.store import Store
-from vrdu.kb_service.usage import STOP_WORDS, commonness, frequency
+from vrdu.kb_service.usage import Usage, commonness, frequency
 
 Reading = tuple[float, Sense]
 
@@ -20,134 +23,132 @@ _HOPELESS = -3.0
 _ALONE = s.KEY | s.CELL
 
 
+class _Spot(Struct, gc=False):
+    text: str
+    words: list[str]
+    standing: int
+    is_prose: bool
+    usage: Usage
+
+
 def read_spot(store: Store, text: str, standing: int, is_prose: bool) -> list[Reading]:
     """One reading for each entry, best first. Where a glossary has a likely one, Wikidata is not heard."""
-    words = TOKEN.findall(text)
-    matches = find_matches(store, text, words, bool(standing & _ALONE))
-    if not matches:
-        return []
-    spot = _Spot(store, text, words, standing, is_prose)
-    curated = [
-        (spot.as_curated(sense, is_plural) - doubt, sense)
-        for sense, doubt, is_plural in matches
-        if sense.traits & t.CURATED
-    ]
-    for kind in (t.OWN, t.KEY_ONLY, t.CURATED) if curated else ():
-        if readings := [(odds, sense) for odds, sense in curated if sense.traits & kind and odds > 0]:
-            break
-    else:
-        readings = curated + [
-            (spot.as_wikidata(sense) - doubt, sense)
-            for sense, doubt, _ in matches
-            if not sense.traits & t.CURATED
-        ]
-        readings = [reading for reading in readings if reading[0] > _HOPELESS]
+    spot = _Spot(text, TOKEN.findall(text), standing, is_prose, store.usage)
+    matches = find_matches(store, text, spot.words, _kinds_possible(spot), bool(standing & _ALONE))
+    readings: list[Reading] = []
+    as_any_name = None
+    for sense, doubt, is_plural in matches:
+        if sense.traits & t.CURATED:
+            odds = _as_curated(spot, sense, is_plural)
+        elif readings and readings[0][0] > 0 and readings[0][1].traits & t.CURATED:
+            continue
+        elif sense.traits & t.PROPERTY:
+            odds = _as_property(spot, sense)
+        elif sense.traits & t.TERM:
+            odds = _as_term(spot, sense)
+        else:
+            as_any_name = as_any_name or _as_any_name(spot)
+            odds = _as_name(spot, sense, *as_any_name)
+        if odds - doubt > _HOPELESS:
+            readings.append((odds - doubt, sense))
     if len(readings) < 2:
         return readings
+    for kind in (t.OWN, t.KEY_ONLY, t.CURATED):
+        if preferred := [reading for reading in readings if reading[1].traits & kind and reading[0] > 0]:
+            readings = preferred
+            break
     best: dict[int, Reading] = {}
-    for reading in sorted(readings, key=lambda reading: -reading[0]):
+    for reading in sorted(readings, key=itemgetter(0), reverse=True):
         best.setdefault(store.identity(reading[1].row), reading)
     return list(best.values())
 
 
-class _Spot:
-    def __init__(self, store: Store, text: str, words: list[str], standing: int, is_prose: bool) -> None:
-        self.usage, self.text, self.words, self.standing, self.is_prose = (
-            store.usage,
-            text,
-            words,
-            standing,
-            is_prose,
-        )
-        self.in_sentence = is_prose and not standing & (_ALONE | s.IN_LABEL)
-        self._as_any_name: tuple[float, float, bool] | None = None
+def _kinds_possible(spot: _Spot) -> int:
+    """Senses of other kinds would be hopeless, so they are not even read."""
+    traits = t.CURATED | t.TERM | (t.PROPERTY if spot.standing & _ALONE else 0)
+    if spot.text.islower():
+        return traits
+    if spot.is_prose:
+        return traits | t.NAMED | t.PART
+    return traits if len(spot.words) == 1 and commonness(spot.text, spot.usage) > 0.9 else traits | t.NAMED
 
-    def as_curated(self, sense: Sense, is_plural: bool) -> float:
-        text, standing = self.text, self.standing
-        if standing & s.KEY:
-            return 3.5
-        if sense.traits & t.KEY_ONLY:
-            # Without its colon, "No" is more often an answer than "number".
-            return (
-                2.0
-                if standing & s.CELL and not (is_plural or text.islower() or text.lower() == "no")
-                else _NEVER
-            )
-        if standing & s.CELL:
-            return 3.5
-        if not sense.traits & t.LOWER:
-            # A vendor called Target is not in every sentence that has the word.
-            return -1.0 if text.islower() and len(self.words) == 1 else 3.0
-        if sense.traits & t.OWN:
-            return 3.0
-        odds = 2.5 if len(self.words) > 1 else 2.0 if standing & s.IN_LABEL else 1.5
-        if self.in_sentence:
-            odds -= 0.5 * math.log1p(min(frequency(word, self.usage) for word in self.words))
-        return odds - 2.5 * bool(standing & s.IN_WORD)
 
-    def as_wikidata(self, sense: Sense) -> float:
-        if not sense.traits & (t.PROPERTY | t.TERM):
-            return self._as_name(sense)
-        if self.words[0].lower() in STOP_WORDS:
-            return _NEVER
-        return self._as_property(sense) if sense.traits & t.PROPERTY else self._as_term(sense)
+def _as_curated(spot: _Spot, sense: Sense, is_plural: bool) -> float:
+    text, standing = spot.text, spot.standing
+    if standing & s.KEY:
+        return 3.5
+    if sense.traits & t.KEY_ONLY:
+        # Without its colon, "No" is more often an answer than "number".
+        is_heading = standing & s.CELL and not (is_plural or text.islower() or text.lower() == "no")
+        return 2.0 if is_heading else _NEVER
+    if standing & s.CELL:
+        return 3.5
+    if not sense.traits & t.LOWER:
+        # A vendor called Target is not in every sentence that has the word.
+        return -1.0 if text.islower() and len(spot.words) == 1 else 3.0
+    if sense.traits & t.OWN:
+        return 3.0
+    odds = 2.5 if len(spot.words) > 1 else 2.0 if standing & s.IN_LABEL else 1.5
+    if spot.is_prose and not standing & s.IN_LABEL:
+        odds -= 0.5 * math.log1p(min(frequency(word, spot.usage) for word in spot.words))
+    return odds - 2.5 * bool(standing & s.IN_WORD)
 
-    def _as_property(self, sense: Sense) -> float:
-        if not self.standing & _ALONE:
-            return _NEVER
-        odds = sense.prior / 255 + 3.0 * bool(sense.traits & t.LABEL) + (len(self.words) > 1)
-        return odds - 3.0 * bool(self.standing & s.CELL)
 
-    def _as_term(self, sense: Sense) -> float:
-        text, standing, is_label = self.text, self.standing, sense.traits & t.LABEL
-        if len(text) < 4 or self.words[-1].lower() in STOP_WORDS or not (is_label or len(self.words) > 1):
-            return _NEVER
-        odds = 1.5 * sense.prior / 255 - 2.0 * bool(sense.traits & t.BARE) - 1.5 * bool(standing & s.IN_WORD)
-        if len(self.words) > 1:
-            odds += 1.5 if is_label else -0.8
-        else:
-            # Short and frequent words have many meanings, and a base seldom holds them all.
-            odds += 0.35 * min(len(text), 10) - 0.5 * math.log1p(frequency(text, self.usage)) - 3.0
-            odds -= 2.0 * bool(standing & s.AFTER_NAME and text[0].isupper())
-        # Prose is made of common nouns, and its reader wants the names.
-        return odds + 0.5 * bool(standing & _ALONE) - 3.5 * self.in_sentence
+def _as_property(spot: _Spot, sense: Sense) -> float:
+    odds = sense.prior / 255 + 3.0 * bool(sense.traits & t.LABEL) + (len(spot.words) > 1)
+    return odds - 3.0 * bool(spot.standing & s.CELL)
 
-    def _as_name(self, sense: Sense) -> float:
-        self._as_any_name = self._as_any_name or self._weigh_words()
-        odds, common, is_one_word = self._as_any_name
-        traits = sense.traits
-        odds += 5.0 * sense.prior / 255 - bool(traits & t.BARE)
-        if not traits & t.LABEL:
-            odds -= (3.5 if traits & t.PART else 1.0) + 2.5 * (is_one_word and not self.is_prose)
-        if traits & t.WORK:
-            odds -= 2.5 + 2.0 * common
-        elif traits & t.PERSON:
-            odds -= is_one_word
-        elif is_one_word:
-            # The names that the base's own descriptions use, mostly places, are the well-known ones.
-            uses = self.usage.get(self.text.title(), 0) + self.usage.get(self.text, 0)
-            odds += 0.5 * min(3.0, math.log1p(uses)) * (1 - common)
-            odds += 7.0 * bool(self.standing & s.IN_ADDRESS and len(self.text) <= 3)
-            odds -= 3.0 * bool(traits & t.PEOPLE and self.standing & (s.BEFORE_WORD | s.IN_TITLE | s.IN_NAME))
-        return odds - 4.5 * bool(traits & t.UPPER and not self.text.isupper())
 
-    def _weigh_words(self) -> tuple[float, float, bool]:
-        """The odds of any name being written so, how everyday its rarest word is, and if it has just one."""
-        text, words, standing = self.text, self.words, self.standing
-        content = [word for word in words if word.lower() not in STOP_WORDS]
-        if not content or words[0] in STOP_WORDS or words[-1] in STOP_WORDS:
-            return _NEVER, 0.0, True
-        common = min(commonness(word, self.usage) for word in content)
-        is_one_word = len(content) == 1 or len(text) <= 6
-        capital_tells = self.is_prose and not (standing & s.OPENING or text.isupper())
-        odds = -0.5 - common * (2.0 if capital_tells else 5.0 if is_one_word else 4.0)
-        if is_one_word:
-            odds -= not self.is_prose
-        else:
-            odds += -4.0 * common if text[1:].islower() else 1.5
-        if words[0] == "The" and standing & s.OPENING:
-            odds -= 3.0
-        if text.isascii() and sum(map(len, words)) <= 3:
-            odds -= 2.0 if self.is_prose else 4.0
-        odds -= 4.5 if standing & s.IN_NAME else 4.0 if standing & s.IN_TITLE else 0.0
-        return odds - 1.5 * bool(standing & s.IN_WORD), common, is_one_word
+def _as_term(spot: _Spot, sense: Sense) -> float:
+    text, standing = spot.text, spot.standing
+    odds = 1.5 * sense.prior / 255 - 2.0 * bool(sense.traits & t.BARE) - 1.5 * bool(standing & s.IN_WORD)
+    if len(spot.words) > 1:
+        odds += 1.5 if sense.traits & t.LABEL else -0.8
+    else:
+        # Short and frequent words have many meanings, and a base seldom holds them all.
+        odds += 0.35 * min(len(text), 10) - 0.5 * math.log1p(frequency(text, spot.usage)) - 3.0
+        odds -= 2.0 * bool(standing & s.AFTER_NAME and text[0].isupper())
+    if standing & _ALONE:
+        return odds + 0.5
+    # Prose is made of common nouns, and its reader wants the names.
+    return odds - 3.5 * (spot.is_prose and not standing & s.IN_LABEL)
+
+
+def _as_any_name(spot: _Spot) -> tuple[float, float, bool]:
+    """The odds of a name being written so, how everyday its rarest word is, and if it has just one."""
+    text, words, standing = spot.text, spot.words, spot.standing
+    content = [word for word in words if word.lower() not in STOP_WORDS]
+    if not content or words[0] in STOP_WORDS or words[-1] in STOP_WORDS:
+        return _NEVER, 0.0, True
+    common = min([commonness(word, spot.usage) for word in content])
+    is_one_word = len(content) == 1 or len(text) <= 6
+    capital_tells = spot.is_prose and not (standing & s.OPENING or text.isupper())
+    odds = -0.5 - common * (2.0 if capital_tells else 5.0 if is_one_word else 4.0)
+    if is_one_word:
+        odds -= not spot.is_prose
+    else:
+        odds += -4.0 * common if text[1:].islower() else 1.5
+    if words[0] == "The" and standing & s.OPENING:
+        odds -= 3.0
+    if text.isascii() and sum(map(len, words)) <= 3:
+        odds -= 2.0 if spot.is_prose else 4.0
+    odds -= 4.5 if standing & s.IN_NAME else 4.0 if standing & s.IN_TITLE else 0.0
+    return odds - 1.5 * bool(standing & s.IN_WORD), common, is_one_word
+
+
+def _as_name(spot: _Spot, sense: Sense, odds: float, common: float, is_one_word: bool) -> float:
+    text, traits = spot.text, sense.traits
+    odds += 5.0 * sense.prior / 255 - bool(traits & t.BARE)
+    if not traits & t.LABEL:
+        odds -= (3.5 if traits & t.PART else 1.0) + 2.5 * (is_one_word and not spot.is_prose)
+    if traits & t.WORK:
+        odds -= 2.5 + 2.0 * common
+    elif traits & t.PERSON:
+        odds -= is_one_word
+    elif is_one_word:
+        # The names that the base's own descriptions use, mostly places, are the well-known ones.
+        uses = spot.usage.get(text.title(), 0) + spot.usage.get(text, 0)
+        odds += 0.5 * min(3.0, math.log1p(uses)) * (1 - common)
+        odds += 7.0 * bool(spot.standing & s.IN_ADDRESS and len(text) <= 3)
+        odds -= 3.0 * bool(traits & t.PEOPLE and spot.standing & (s.BEFORE_WORD | s.IN_TITLE | s.IN_NAME))
+    return odds - 4.5 * bool(traits & t.UPPER and not text.isupper())

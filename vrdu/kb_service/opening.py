@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vrdu.cache import Cache, MemoryCache, RedisCache
+from vrdu.cache import Cache, MemoryCache, RedisCache, cache_home
 from vrdu.errors import UsageError
 from vrdu.kb_service.base import LocalBase
 from vrdu.kb_service.index import Index
@@ -80,14 +80,13 @@ class _Starter(LocalBase):
     @cached_property
     def _indexed(self) -> LocalBase:
         import filelock
-        import platformdirs
 
         from vrdu.kb_service.building.assembly import build
         from vrdu.kb_service.building.options import BuildOptions, default_encoder
 
         encoder = default_encoder()
         name = f"starter-{digest((self.store.fingerprint + encoder).encode()):016x}"
-        folder = platformdirs.user_cache_path("vrdu", ensure_exists=True) / name
+        folder = cache_home() / name
         with filelock.FileLock(folder.with_suffix(".lock")):
             if not (folder / FILE).exists():
                 build([read_starter()], folder, BuildOptions(encoder=encoder), name=self.name, starter=False)

@@ -6,9 +6,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from vrdu.kb_service.names import MAX_TOKENS, TOKEN, digest, outline, spelling
+from vrdu.kb_service.names import MAX_TOKENS, STOP_WORDS, TOKEN, digest, outline, spelling
 from vrdu.kb_service.store import Store
-from vrdu.kb_service.usage import STOP_WORDS, commonness
+from vrdu.kb_service.usage import commonness
 
 # How a spot stands. One that is none of the first three is part of a sentence.
 KEY = 1 << 0  # a label that ends in a colon
@@ -122,6 +122,8 @@ class _Tokens:
             standing = KEY  # The second key on a line, after the first one's value.
         else:
             standing = IN_LABEL * is_short
+        if first == last and kinds[first] == _WORD and before == " " == after:
+            return self.starts[first], end, standing  # The rest bears only on names.
         if first <= first_word or before[:1] in (".", "!", "?"):
             standing |= OPENING
 

@@ -9,7 +9,16 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple, replace
 
-from vrdu.kb_service.names import MAX_TOKENS, check, children_key, id_key, name_key, near_keys, spelling
+from vrdu.kb_service.names import (
+    MAX_TOKENS,
+    STOP_WORDS,
+    check,
+    children_key,
+    id_key,
+    name_key,
+    near_keys,
+    spelling,
+)
 from vrdu.kb_service.records import Entry
 
 # What is known of a sense without reading its entry. Plain ints, as enum.Flag is slow to test.
@@ -28,6 +37,8 @@ TERM = 1 << 11  # a kind of thing, where others are one person, place or body
 BARE = 1 << 12  # has no description
 OWN = 1 << 13  # from the user's glossary
 PEOPLE = 1 << 14  # a language or a people, whose name is more often an adjective
+NAMED = 1 << 15  # the whole name of a person, place, body or work
+COMMON_NOUNS = CURATED | TERM | PROPERTY
 
 MIN_NEAR_LETTERS = 7
 MAX_SENSES = 48
@@ -130,10 +141,24 @@ def _names(entry: Entry) -> Iterator[tuple[str, int]]:
                 yield from ((name.removesuffix("number") + sign, traits) for sign in _NUMBER_SIGNS)
         return
     kind = _kind(entry) | (0 if entry.description else BARE)
-    yield entry.label, kind | LABEL
-    yield from ((alias, kind) for alias in entry.aliases)
+    for name in (entry.label, *entry.aliases):
+        traits = kind | (LABEL if name == entry.label else 0)
+        if not kind & COMMON_NOUNS:
+            yield name, traits | NAMED
+        elif _is_telling(name, traits):
+            yield name, traits
     if kind & PERSON and len(words := entry.label.split()) in (2, 3):
         yield from ((word, kind | PART) for word in (words[-1], words[0]) if word.istitle() and len(word) > 2)
+
+
+def _is_telling(name: str, traits: int) -> bool:
+    """Wikidata lists "for", "part of" and "last" as names too. Its one-word aliases of terms are as loose."""
+    words = name.lower().replace("-", " ").split()
+    if not words or words[0] in STOP_WORDS:
+        return False
+    if traits & PROPERTY:
+        return True
+    return words[-1] not in STOP_WORDS and (len(words) > 1 or bool(traits & LABEL)) and len(name.encode()) > 3
 
 
 def _kind(entry: Entry) -> int:

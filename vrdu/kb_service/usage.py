@@ -15,15 +15,6 @@ FILE = "usage.json"
 Usage = Mapping[str, int]
 """How often each word, as it is cased, occurs in a sample of at most 250,000 entries."""
 
-STOP_WORDS = frozenset(
-    """a about above after again against all also am an and any are as at be because been before being below
-    between both but by can could did do does down during each few for from further had has have he her here
-    him his how i if in into is it its just me might more most must my no nor not now of off on once one
-    only or other our out over own per please same shall she should so some such than that the their them then
-    there these they this those through to too under until up upon us very via was we were what when where
-    which while who whom why will with within without would yes you your""".split()  # noqa: SIM905
-)
-
 _SAMPLE = 250_000
 _WORD = re.compile(r"[^\W\d_]{2,}")
 

@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import platformdirs
 from xxhash import xxh3_64_hexdigest
 
+from vrdu.cache import cache_home
 from vrdu.errors import VrduError
 from vrdu.kb_service.encoder import TABLE, TOKENIZER, unit
 from vrdu.kb_service.manifest import VERSION
@@ -27,7 +27,7 @@ def distilled(model: str, on_progress: OnProgress) -> Path:
     """The folder of an Encoder made from `model`, a hub name or a folder. It is named by its content."""
     files = sorted(Path(model).rglob("*")) if Path(model).is_dir() else []
     identity = (VERSION, model, [(str(path.resolve()), path.stat().st_mtime_ns) for path in files])
-    home = platformdirs.user_cache_path("vrdu") / "encoders" / xxh3_64_hexdigest(repr(identity).encode())
+    home = cache_home() / "encoders" / xxh3_64_hexdigest(repr(identity).encode())
     if not home.is_dir():
         log.info("distilling %s, which is done once", model)
         table, tokenizer = _distil(model, on_progress)
