@@ -190,7 +190,7 @@ def oversized(folder: Path) -> Iterator[Path]:
 
 
 @app.command()
-def ocr(data: Path, pages: int = 50) -> None:
+def ocr(data: Path, pages: int = 50, only: str = "") -> None:
     """A true word is read exactly if a word with the same text overlaps it. Loading models is not timed."""
     from rapidocr import RapidOCR
 
@@ -208,6 +208,8 @@ def ocr(data: Path, pages: int = 50) -> None:
         "--ocr tesseract": lambda image: read(image, ReadOptions(ocr="tesseract", cache=False)).words,
     }
     for name, engine in engines.items():
+        if only not in name:
+            continue
         engine(str(truths[0].image))
         start = time.perf_counter()
         results = [engine(str(truth.image)) for truth in truths]

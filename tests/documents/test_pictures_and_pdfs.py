@@ -149,6 +149,11 @@ def test_a_long_receipt_is_read_from_end_to_end(save):
     assert text_of(read(save("a.png", picture)).pages[0]) == " ".join(lines)
 
 
+@pytest.mark.parametrize("text", ["Total 9.00", "Page 2"])
+def test_a_lone_line_on_a_large_page_is_found(save, scan, text):
+    assert text_of(read(save("a.png", scan(text, size=(1700, 2200)))).pages[0]) == text
+
+
 @pytest.mark.parametrize("mode", ["transparent", "16 bits", "CMYK", "1"])
 def test_any_kind_of_pixel_shows_dark_on_white(save, scan, mode):
     grey = np.asarray(scan(*LINES).convert("L"))

@@ -18,7 +18,7 @@ from vrdu.documents.options import OcrEngine, ReadOptions
 from vrdu.errors import UsageError
 
 _MODULES = {"rapidocr": "rapid", "tesseract": "tesseract"}
-_VERSION = 1
+_VERSION = 2
 """Raise this when an engine's results change, so that cached ones are left behind."""
 
 

@@ -29,6 +29,7 @@ Quad = np.ndarray
 
 _DETECTION_WIDTH = 760
 _TILE, _OVERLAP, _LONGEST = 2240, 96, 100_000
+_FAINTEST_INK, _MARGIN = 20, 16
 _SMALL_PRINT = 12
 """Lines lower than this many pixels, as the detector sees them, start to merge or go missing."""
 _LINE_HEIGHT = 48
@@ -117,16 +118,36 @@ def _detect(pixels: Pixels) -> list[Quad]:
 
 
 def _text_map(pixels: Pixels) -> np.ndarray:
-    """(1, 1, height, width) chances of text. A long page goes in overlapping tiles, which bounds memory."""
+    """(1, 1, height, width) chances of text.
+
+    Blank stretches are cut out first. That saves time, and the detector overlooks a line on an empty page.
+    """
+    grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+    chances = np.zeros(grey.shape, np.float32)
+    rows, columns = _changing_rows(grey), _changing_rows(grey.T)
+    if len(rows) and len(columns):
+        padding = (0, -len(rows) % 32), (0, -len(columns) % 32), (0, 0)
+        inked = np.pad(pixels[rows][:, columns], padding, "edge")
+        chances[np.ix_(rows, columns)] = _in_tiles(inked)[: len(rows), : len(columns)]
+    return chances[None, None]
+
+
+def _changing_rows(grey: np.ndarray) -> np.ndarray:
+    """The rows near one that differs from the rows above it. A frame or a plain background does not count."""
+    changes = cv2.absdiff(grey, np.roll(grey, 3, axis=0)).max(axis=1) > _FAINTEST_INK
+    return np.flatnonzero(np.convolve(changes, np.ones(2 * _MARGIN - 1), "same"))
+
+
+def _in_tiles(pixels: Pixels) -> np.ndarray:
+    """A long page goes through the detector in overlapping tiles, which bounds its memory."""
     axis = int(pixels.shape[1] > pixels.shape[0])
     length, maps = pixels.shape[axis], []
     for start in range(0, length, _TILE):
         first, end = max(start - _OVERLAP, 0), min(start + _TILE, length)
         tile = pixels.take(range(first, min(end + _OVERLAP, length)), axis)
-        maps.append(
-            _run(_model("det", _count_threads()), tile).take(range(start - first, end - first), axis + 2)
-        )
-    return np.concatenate(maps, axis + 2)
+        chances = _run(_model("det", _count_threads()), tile)[0, 0]
+        maps.append(chances.take(range(start - first, end - first), axis))
+    return np.concatenate(maps, axis)
 
 
 def _sides(quad: Quad) -> tuple[float, float]:
