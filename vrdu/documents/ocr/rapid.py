@@ -127,7 +127,8 @@ def _text_map(pixels: Pixels) -> np.ndarray:
     rows, columns = _changing_rows(grey), _changing_rows(grey.T)
     if len(rows) and len(columns):
         padding = (0, -len(rows) % 32), (0, -len(columns) % 32), (0, 0)
-        inked = np.pad(pixels[rows][:, columns], padding, "edge")
+        paper = np.median(grey[::8, ::8])
+        inked = np.pad(pixels[rows][:, columns], padding, constant_values=paper)
         chances[np.ix_(rows, columns)] = _in_tiles(inked)[: len(rows), : len(columns)]
     return chances[None, None]
 
