@@ -137,6 +137,7 @@ def test_azure_labels_join_their_ocr_file_and_report_what_they_miss(save, native
         Entity("items.price", (1,), row=0),
         Entity("taxes.VAT.rate", (2,)),
     )
+    assert document.source.endswith("a.pdf.ocr.json")
     assert "2 labels that have no word under them: seal, late" in caplog.text
 
 

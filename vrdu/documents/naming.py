@@ -11,8 +11,9 @@ from vrdu.documents.kinds import IMAGE_SUFFIXES
 _KIND_FOLDER = re.compile(
     r"(annotation|image|img|json|key|label|pdf|scan|value)s?|box(es)?|entities|h?ocr|alto", re.IGNORECASE
 )
+_LABELS = r"labels?|values|(\w+-)?annotations?"
 _INNER_SUFFIXES = re.compile(
-    rf"(\.(pdf|h?ocr|alto|labels?|values|(\w+-)?annotations?)|{'|'.join(map(re.escape, IMAGE_SUFFIXES))})+$",
+    rf"(\.(pdf|h?ocr|alto|{_LABELS})|{'|'.join(map(re.escape, IMAGE_SUFFIXES))})+$",
     re.IGNORECASE,
 )
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
@@ -26,6 +27,10 @@ def absolute(path: Path) -> Path:
 def stem_of(name: str) -> str:
     """`form` for form.pdf and for form.pdf.ocr.json, but `form.2` for form.2.pdf."""
     return _INNER_SUFFIXES.sub("", name.rpartition(".")[0] or name)
+
+
+def is_label_file(path: Path) -> bool:
+    return bool(re.search(rf"\.({_LABELS})$", path.stem, re.IGNORECASE))
 
 
 def is_kind_folder(name: str) -> bool:

@@ -22,6 +22,7 @@ from vrdu.documents.naming import (
     classes_under,
     document_key,
     is_kind_folder,
+    is_label_file,
     stem_of,
 )
 from vrdu.documents.options import ReadOptions
@@ -168,7 +169,7 @@ class _Listing:
         links = {group: linked for group in self._groups if (linked := self._linked(group))}
         claimed = {absolute(path) for linked in links.values() for files in linked.values() for path in files}
         for group in self._groups:
-            first = group.picture or next(iter(group.given))
+            first = group.picture or min(group.given, key=is_label_file)
             if group in links or absolute(first) not in claimed:
                 yield Source(
                     str(first),
