@@ -11,9 +11,9 @@ import msgspec
 import typer
 
 from vrdu.errors import UsageError, VrduError
+from vrdu.progress import OnProgress
 
 Record = TypeVar("Record")
-OnProgress = Callable[[str, int, int | None], None]
 
 
 def make_app(summary: str) -> typer.Typer:

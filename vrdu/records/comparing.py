@@ -1,6 +1,6 @@
 """Fields, pairs and rows against the truth. Texts must be the same but for case and spaces."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -116,6 +116,20 @@ def score_rows(
                 del free[number]
                 break
     return Tally(len(rows) - len(free), len(rows), len(truth))
+
+
+def judge_cells(
+    document: Document, rows: Sequence[Mapping[str, Field]], conventions: Conventions
+) -> Iterator[tuple[str, Field, bool]]:
+    """Each cell whose truth is known, and whether it is right, against the true row most like its own."""
+    truth = _true_rows(document, rows, conventions)
+    for row in rows if truth is not None else ():
+        verdicts = [
+            {name: is_right(row[name], text, conventions) for name, text in expected.items() if name in row}
+            for expected in truth or ()
+        ]
+        nearest = max(verdicts, key=lambda own: sum(own.values()), default=dict.fromkeys(row, False))
+        yield from ((name, row[name], right) for name, right in nearest.items())
 
 
 def _true_rows(

@@ -1,0 +1,1 @@
+"""Frozen backbones, soft prompts, knowledge attention, heads, decoding, training and the task file."""

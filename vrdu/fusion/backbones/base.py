@@ -1,0 +1,169 @@
+"""The one interface that prompts and heads see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+from msgspec import Struct
+from torch import Tensor
+from torch.nn import functional
+
+from vrdu.documents import Page
+from vrdu.fusion.backbones.blocks import Stream, Weights, attend
+from vrdu.prompting.hub import first_position
+from vrdu.prompting.tokens import Vocabulary
+
+
+class Config(Struct, frozen=True):
+    """The keys of a transformers configuration that matter here."""
+
+    model_type: str
+    hidden_size: int
+    num_hidden_layers: int
+    num_attention_heads: int
+    layer_norm_eps: float
+    pad_token_id: int
+    input_size: int = 224
+    patch_size: int = 16
+
+
+@dataclass(frozen=True)
+class States:
+    """One unpadded sequence between two blocks.
+
+    `hidden` is (tokens, width), `boxes` (tokens, 4) on the 0-1000 scale, and `slots` each token's place
+    for relative positions. `layout` is LiLT's second stream.
+    """
+
+    hidden: Tensor
+    boxes: Tensor
+    slots: Tensor
+    layout: Tensor | None = None
+
+    def __len__(self) -> int:
+        return len(self.hidden)
+
+    def __getitem__(self, rows: slice | Tensor) -> "States":
+        layout = None if self.layout is None else self.layout[rows]
+        return States(self.hidden[rows], self.boxes[rows], self.slots[rows], layout)
+
+    @staticmethod
+    def join(parts: Sequence["States"]) -> "States":
+        layouts = [part.layout for part in parts if part.layout is not None]
+        return States(
+            torch.cat([part.hidden for part in parts]),
+            torch.cat([part.boxes for part in parts]),
+            torch.cat([part.slots for part in parts]),
+            torch.cat(layouts) if layouts else None,
+        )
+
+
+class Backbone:
+    """A frozen layout model. Its weights are plain tensors, so no optimiser can reach them."""
+
+    stream_kinds: tuple[str, ...] = ("",)
+    line_boxes = True
+    """Whether the model was pre-trained with each word given its line's box."""
+    end_box = (0, 0, 0, 0)
+
+    def __init__(
+        self, *, name: str, fingerprint: str, config: Config, weights: Weights, vocabulary: Vocabulary
+    ) -> None:
+        self.name, self.fingerprint, self.config = name, fingerprint, config
+        self.weights, self.vocabulary = weights, vocabulary
+        self.width, self.n_heads = config.hidden_size, config.num_attention_heads
+        self.n_blocks = config.num_hidden_layers
+        self.first_position = first_position(config.model_type, config.pad_token_id)
+        self.word_embeddings = weights["embeddings.word_embeddings.weight"]
+        sample = weights["encoder.layer.0.output.dense.weight"]
+        self.dtype, self.device = sample.dtype, sample.device
+        self.blocks = [
+            [
+                Stream(weights, block, kind=kind, n_heads=self.n_heads, epsilon=config.layer_norm_eps)
+                for kind in self.stream_kinds
+            ]
+            for block in range(self.n_blocks)
+        ]
+
+    @cached_property
+    def mean_embedding(self) -> Tensor:
+        return self.word_embeddings[::16].mean(0)
+
+    def integers(self, values: Sequence[object]) -> Tensor:
+        return torch.tensor(values, dtype=torch.long, device=self.device)
+
+    def look_up(self, ids: Sequence[int]) -> Tensor:
+        """The word embeddings of `ids`, which soft prompts may add to or replace before `embed`."""
+        return self.word_embeddings[self.integers(ids)]
+
+    def see(self, page: Page) -> Tensor | None:
+        """The page's picture as `embed` takes it, or None if it has none or the model is blind."""
+        return None
+
+    def embed(self, vectors: Tensor, boxes: Tensor, pixels: Tensor | None = None) -> States:
+        """The input of the first block. Any image tokens follow the text."""
+        raise NotImplementedError
+
+    def attention_bias(self, states: States) -> Tensor | None:
+        """What every block adds to its scores, (heads, tokens, tokens)."""
+        return None
+
+    def run(
+        self, sequences: Sequence[States], start: int, stop: int, *, prefixes: Tensor | None = None
+    ) -> list[States]:
+        """Run blocks `start` to `stop - 1`. `prefixes` is (those blocks, 2, heads, length, head width)."""
+        lengths = [len(states) for states in sequences]
+        biases = [self.attention_bias(states) for states in sequences]
+        if prefixes is not None:
+            padding = (0, prefixes.shape[3])
+            biases = [None if bias is None else functional.pad(bias, padding) for bias in biases]
+        packed = States.join(sequences)
+        streams = [tensor.to(self.dtype) for tensor in (packed.hidden, packed.layout) if tensor is not None]
+        for number, block in enumerate(self.blocks[start:stop]):
+            prefix = None if prefixes is None else prefixes[number]
+            # LiLT adds its streams' scores, which is one attention over their joined heads.
+            projected = [stream.project(hidden) for stream, hidden in zip(block, streams, strict=True)]
+            pieces = _cat(projected, -1).split(lengths, 2)
+            attended = _cat([attend(qkv, bias, prefix) for qkv, bias in zip(pieces, biases, strict=True)], 1)
+            shares = attended.split([qkv.shape[-1] for qkv in projected], -1)
+            streams = [stream.finish(*pair) for stream, *pair in zip(block, streams, shares, strict=True)]
+        layouts = streams[1].split(lengths) if len(streams) > 1 else [None] * len(lengths)
+        return [
+            replace(states, hidden=hidden, layout=layout)
+            for states, hidden, layout in zip(sequences, streams[0].split(lengths), layouts, strict=True)
+        ]
+
+    def head_scores(self, block: int, askers: Tensor, answerers: Tensor) -> Tensor:
+        """A block's scaled query-key products for its input states, (answerers, askers, heads)."""
+        text = self.blocks[block][0]
+        queries, keys = text.project_one(askers, 0).float(), text.project_one(answerers, 1).float()
+        return torch.einsum("qhd,khd->kqh", queries, keys)
+
+    def _rows(self, table: str, indices: Tensor) -> Tensor:
+        return self.weights[f"{table}.weight"][indices]
+
+    def _norm(self, name: str, hidden: Tensor, epsilon: float | None = None) -> Tensor:
+        weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+        return functional.layer_norm(
+            hidden, weight.shape, weight, bias, epsilon or self.config.layer_norm_eps
+        )
+
+    def _place(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        """`vectors` with position and type embeddings added, and their slots."""
+        slots = torch.arange(len(vectors), device=self.device)
+        positions = self._rows("embeddings.position_embeddings", slots + self.first_position)
+        return vectors + positions + self.weights["embeddings.token_type_embeddings.weight"][0], slots
+
+    def _box_parts(self, module: str, boxes: Tensor) -> list[Tensor]:
+        """The embeddings of each box's left, top, right, bottom, height and width."""
+        left, top, right, bottom = boxes.T
+        measures = left, top, right, bottom, bottom - top, right - left
+        return [
+            self._rows(f"{module}.{axis}_position_embeddings", measure)
+            for axis, measure in zip("xyxyhw", measures, strict=True)
+        ]
+
+
+def _cat(tensors: Sequence[Tensor], dim: int) -> Tensor:
+    return tensors[0] if len(tensors) == 1 else torch.cat(list(tensors), dim)

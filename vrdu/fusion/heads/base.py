@@ -1,0 +1,114 @@
+"""What every head offers the training loop and the jobs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from torch import Tensor, nn
+
+from vrdu.fusion.backbones import Backbone
+from vrdu.fusion.inputs import EncodedPage, View
+from vrdu.fusion.spans import Spans
+from vrdu.fusion.spec import Spec
+from vrdu.records import Target
+
+VIEWS_AT_ONCE = 3
+"""Windows that run together, which bounds memory on a page of any length."""
+_N_CANDIDATES = 20
+
+
+class Found(NamedTuple):
+    """`words` index `Document.words`, in reading order."""
+
+    label: str
+    words: tuple[int, ...]
+    score: float
+
+
+@dataclass
+class Choice:
+    """A softmax over a document's spans and "none", gathered page by page."""
+
+    label: str
+    none: float
+    _logits: list[tuple[tuple[int, ...], float]] = field(default_factory=list)
+    _totals: list[float] = field(default_factory=list)
+
+    def add(self, page: EncodedPage, spans: Spans, scores: Tensor) -> None:
+        self._totals.append(float(scores.logsumexp(0)))
+        self._logits += [(indices(page, words), score) for words, score in spans.best(scores, _N_CANDIDATES)]
+
+    def outcomes(self) -> list[Found]:
+        """The likeliest spans, and "none" as a span of no words, with their probabilities."""
+        total = np.logaddexp.reduce([self.none, *self._totals])
+        best = [*sorted(self._logits, key=lambda pair: -pair[1])[:_N_CANDIDATES], ((), self.none)]
+        return [Found(self.label, words, float(np.exp(score - total))) for words, score in best]
+
+
+@dataclass
+class Prediction:
+    """`choices` holds the outcomes of each field or question, and `classes` each label's probability."""
+
+    entities: list[Found] = field(default_factory=list)
+    choices: dict[str, list[Found]] = field(default_factory=dict)
+    classes: list[float] = field(default_factory=list)
+
+
+class HasViews(Protocol):
+    @property
+    def views(self) -> Sequence[View]: ...
+
+
+Lesson = TypeVar("Lesson", bound=HasViews)
+
+
+class Head(nn.Module, Generic[Lesson]):
+    """All that is tuned for one task: an encoder's soft prompts, and the scores read from its output."""
+
+    def __init__(self, spec: Spec, backbone: Backbone) -> None:
+        super().__init__()
+        self.spec, self.backbone = spec, backbone
+
+    def lessons(self, pages: Sequence[EncodedPage], targets: Sequence[Target]) -> list[Lesson]:
+        """What one document teaches, in pieces small enough for a step. A question is its target's label."""
+        raise NotImplementedError
+
+    def fit(self, lessons: Iterable[Lesson]) -> None:
+        """Set whatever can be fitted without steps."""
+
+    def n_steps(self, n_batches: float) -> int:
+        """How long to tune, given the batches in one pass over the lessons."""
+        return min(1500, round(150 + 50 * n_batches**0.5))
+
+    def loss(self, lessons: Sequence[Lesson]) -> Tensor:
+        raise NotImplementedError
+
+    def predict(self, pages: Iterable[EncodedPage], questions: Sequence[str] = ()) -> Prediction:
+        raise NotImplementedError
+
+
+def runs_of(views: Sequence[View]) -> Iterator[Sequence[View]]:
+    return (views[start : start + VIEWS_AT_ONCE] for start in range(0, len(views), VIEWS_AT_ONCE))
+
+
+def indices(page: EncodedPage, positions: Iterable[int]) -> tuple[int, ...]:
+    return tuple(page.passage.indices[position] for position in positions)
+
+
+def places_in(page: EncodedPage, stretch: slice, target: Target) -> list[list[int]]:
+    """The parts of a target's places that lie in a stretch of a page, counted from its start."""
+    places = (
+        [
+            position - stretch.start
+            for position in page.passage.place(place.words)
+            if stretch.start <= position < stretch.stop
+        ]
+        for place in target.places
+    )
+    return [place for place in places if place]
+
+
+def thinned(full: list[Lesson], empty: list[Lesson]) -> list[Lesson]:
+    """All the `full` lessons and a spread of the `empty` ones, which in a long document would drown them."""
+    return full + empty[:: 1 + len(empty) // (len(full) + 2)]

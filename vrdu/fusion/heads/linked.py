@@ -1,0 +1,139 @@
+"""The default head for entities: PPTSER's typing and boundary scores, with links in place of inner tags."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from vrdu.fusion.backbones import Backbone, States
+from vrdu.fusion.decoding import Decoded, decode_links
+from vrdu.fusion.encoders import DROPOUT, DeepEncoder, Reading, pool
+from vrdu.fusion.heads.base import Choice, Prediction
+from vrdu.fusion.heads.parts import KeyScores, LinkScores, N_CUES, cues_of, line_means
+from vrdu.fusion.heads.tagging import BACKGROUND, UNSURE, TagHead, TagLesson
+from vrdu.fusion.inputs import EncodedPage, View, extent
+from vrdu.fusion.spans import Spans, choice_loss
+from vrdu.fusion.spec import Spec
+from vrdu.prompting.prompts import entity_prompt, tag_prompt
+from vrdu.prompting.windows import passes, room
+from vrdu.fusion.knobs import K
+
+_BEGINNING_WEIGHT = 3.0
+"""An entity counts once in the score however long it is, so its first word counts most in the loss."""
+
+
+class LinkedTagHead(TagHead):
+    """A word's row is its type scores, its four link terms, then a start and an end score for each field."""
+
+    def __init__(self, spec: Spec, backbone: Backbone) -> None:
+        super().__init__(spec, backbone)
+        n_types, n_fields = len(spec.labels) + 1, len(spec.fields)
+        self.room = room(passes(spec.names, tag_prompt, backbone.vocabulary), "deep", backbone.vocabulary)
+        self.widths = [n_types, LinkScores.N_TERMS, n_fields, n_fields]
+        self.field_types = [spec.labels.index(label) + 1 for label in spec.fields]
+        self.encoder = DeepEncoder(spec, backbone, n_types + 2, N_CUES)
+        self.links = LinkScores(spec)
+        self.keys = KeyScores(spec, backbone)
+        self.tag_gain = nn.Parameter(torch.tensor(K.gain))
+        self.free = nn.Parameter(torch.zeros(backbone.width, sum(self.widths)))
+        self.free_line = nn.Parameter(torch.zeros(backbone.width, n_types))
+        self.cue_weights = nn.Parameter(torch.zeros(N_CUES, sum(self.widths)))
+        self.none = nn.Parameter(torch.zeros(n_fields))
+
+    def n_steps(self, n_batches: float) -> int:
+        return K.steps or min(2000, round(30 + 15 * n_batches**0.7 + 6 * len(self.spec.labels)))
+
+    def scores(self, views: Sequence[View]) -> list[Tensor]:
+        cues = [cues_of(view.page, self.spec)[view.words].float() for view in views]
+        readings = self.encoder(views, cues, [self._guests] * len(views))
+        return [self._rows(view, reading) for view, reading in zip(views, readings, strict=True)]
+
+    def loss(self, lessons: Sequence[TagLesson]) -> Tensor:
+        typing, weights, linking, choosing = [], [], [], [self.none.sum() * 0]
+        for lesson, scores in zip(lessons, self._lesson_scores(lessons), strict=True):
+            page, stretch = lesson.views[0].page, extent(lesson.views)
+            types, links = self._types_and_links(page, stretch, scores)
+            wanted = self._link_targets(lesson)
+            typing.append(lesson.type_losses(types))
+            weights.append(torch.where(wanted == 0, _BEGINNING_WEIGHT, 1.0))
+            linking.append(functional.nll_loss(links, wanted, reduction="none", ignore_index=UNSURE))
+            if self.field_types:
+                spans, span_scores = self._spans(page, stretch, scores)
+                for number, kind in enumerate(self.field_types):
+                    places = lesson.places.get(kind)
+                    if places is not None and ((right := spans.find(places)) or not places):
+                        choosing.append(choice_loss(span_scores[:, number], self.none[number], right))
+        weight = torch.cat(weights)
+        typed = (torch.cat(typing) * weight).sum() / weight.sum()
+        return (
+            typed
+            + torch.cat(linking).mean()
+            + K.choose * torch.stack(choosing).sum() / len(lessons) / len(self.spec.labels)
+        )
+
+    def decode(self, page: EncodedPage, scores: Tensor) -> Iterable[Decoded]:
+        types, links = self._types_and_links(page, slice(0, len(scores)), scores)
+        return decode_links(types.cpu().numpy(), links.cpu().numpy(), page.links[1].tolist())
+
+    def predict(self, pages: Iterable[EncodedPage], questions: Sequence[str] = ()) -> Prediction:
+        entities, choices = [], list(map(Choice, self.spec.fields, self.none.tolist()))
+        for page in (page for page in pages if page.tokens):
+            scores = self._page_scores(page)
+            entities += self._entities(page, scores)
+            if choices:
+                spans, span_scores = self._spans(page, slice(0, len(scores)), scores)
+                for choice, own in zip(choices, span_scores.T, strict=True):
+                    choice.add(page, spans, own)
+        return Prediction(entities, {choice.label: choice.outcomes() for choice in choices})
+
+    @cached_property
+    def _guests(self) -> States:
+        """The prompt at the entry block. A tag is one token there: its words, and its label's question."""
+        raised = self.encoder.raise_prompts(passes(self.spec.names, tag_prompt, self.backbone.vocabulary))
+        tags = [pool(states, tokens.choices) for tokens, states in raised]
+        questions = self.encoder.raise_prompts([entity_prompt(name) for name in self.spec.names])
+        asked = torch.cat([pool(states, [tokens.question]) for tokens, states in questions])
+        labels = (torch.cat([own[1:-2] for own in tags]) + asked) / 2
+        return self.encoder.invite(*raised[0], torch.cat([tags[0][:1], labels, tags[0][-2:]]))
+
+    def _rows(self, view: View, reading: Reading) -> Tensor:
+        n_types = self.widths[0]
+        words = functional.dropout(reading.words, DROPOUT, self.training)
+        rows = words @ self.free + cues_of(view.page, self.spec)[view.owned].float() @ self.cue_weights
+        tags = self.tag_gain * self.backbone.head_scores(self.spec.exit, reading.lasts, reading.words).mean(2)
+        # What a whole page has in common says which page it is, not what a word is.
+        usual = reading.words.mean(0) * K.centre
+        types = tags[:, :n_types] - usual @ self.free[:, :n_types] + self.keys(view)
+        types = types + line_means(view, (reading.words - usual) @ self.free_line) * K.line
+        inner = tags[:, -1:] - tags[:, -2:-1]
+        return rows + functional.pad(torch.cat([types, inner], 1), (0, rows.shape[1] - n_types - 1))
+
+    def _types_and_links(self, page: EncodedPage, stretch: slice, scores: Tensor) -> tuple[Tensor, Tensor]:
+        types, terms, _, _ = scores.split(self.widths, 1)
+        return types.log_softmax(1), self.links(page, stretch, terms)
+
+    def _spans(self, page: EncodedPage, stretch: slice, scores: Tensor) -> tuple[Spans, Tensor]:
+        types, terms, starts, ends = scores.split(self.widths, 1)
+        spans = Spans(page.passage, stretch, scores.device)
+        inside = types[:, self.field_types] - types[:, :1]
+        return spans, spans.scores(starts, ends, inside * K.inside, self.links(page, stretch, terms))
+
+    def _link_targets(self, lesson: TagLesson) -> Tensor:
+        """0 for a beginning, 1 to continue the previous word, 2 the word above. Background runs by lines."""
+        page, stretch, groups = lesson.views[0].page, extent(lesson.views), lesson.groups
+        has_previous = page.links[0][stretch, 0].any(1).tolist()
+        above = (page.links[1][stretch] - stretch.start).tolist()
+        line_starts = (page.line_starts[stretch] - stretch.start).tolist()
+        wanted = []
+        for word, group in enumerate(groups):
+            if UNSURE in (group, groups[word - 1]) or (stretch.start and (word == 0 or above[word] < 0)):
+                wanted.append(UNSURE)
+            elif group == BACKGROUND:
+                wanted.append(int(line_starts[word] != word and groups[word - 1] == BACKGROUND))
+            elif has_previous[word] and groups[word - 1] == group:
+                wanted.append(1)
+            else:
+                wanted.append(2 if above[word] != word and groups[above[word]] == group else 0)
+        return self.backbone.integers(wanted)

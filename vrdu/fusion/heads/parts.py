@@ -1,0 +1,80 @@
+"""Scores that the heads of the default method are put together from."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from vrdu.fusion.backbones import Backbone
+from vrdu.fusion.inputs import EncodedPage, View
+from vrdu.fusion.meanings import MENTION_CUES, embed_texts
+from vrdu.fusion.spans import NEVER
+from vrdu.fusion.spec import Spec
+from vrdu.prompting.cues import WORD_CUES
+from vrdu.prompting.links import link_priors
+from vrdu.fusion.knobs import K
+
+N_CUES = WORD_CUES.n_rows + MENTION_CUES.n_rows
+
+
+class LinkScores(nn.Module):
+    """Whether each word begins something, continues the previous word, or continues the line above."""
+
+    N_TERMS = 4
+    """A word's own scores: to follow and to be followed along a line, then the same across lines."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__()
+        self.cue_weights = nn.Parameter(torch.tensor(link_priors(gold_segments=spec.gold_segments)))
+
+    def forward(self, page: EncodedPage, stretch: slice, terms: Tensor) -> Tensor:
+        """Log-probabilities, (words, 3), for a stretch of a page."""
+        cues, above = page.links[0][stretch], (page.links[1][stretch] - stretch.start).clamp(min=0)
+        own = torch.stack([terms[:, 0] + terms[:, 1].roll(1), terms[:, 2] + terms[:, 3][above]], 1)
+        scores = (own + cues.float() @ self.cue_weights).masked_fill(~cues.any(2), NEVER)
+        return functional.pad(scores, (1, 0)).log_softmax(1)
+
+
+class KeyScores(nn.Module):
+    """Type scores from what a word and its keys mean, and from how well each matches the label's name.
+
+    The match needs no example, so a value under `Amount due` can be a `total` on a layout never seen.
+    """
+
+    _SCALE = 6.0
+    _SHARPNESS = 2
+
+    def __init__(self, spec: Spec, backbone: Backbone) -> None:
+        super().__init__()
+        self._linked = "keys" in spec.knowledge
+        self._names = embed_texts(spec.names, backbone)
+        if self._linked:
+            self._names = functional.normalize(self._names + embed_texts(spec.terms, backbone), dim=1)
+        self.free = nn.Parameter(torch.zeros(3, backbone.width, len(spec.labels) + 1))
+        self.match_weights = nn.Parameter(torch.tensor([0.0, K.match, K.match / 2]))
+
+    def forward(self, view: View) -> Tensor:
+        """(owned words, types)."""
+        meanings = view.page.meanings.linked if self._linked else view.page.meanings.spelled
+        sums = functional.pad(meanings.cumsum(0), (0, 0, 1, 0))
+        starts, stops = view.page.keys[view.owned].permute(2, 1, 0)
+        vectors = functional.normalize(
+            torch.cat([meanings[None, view.owned], sums[stops] - sums[starts]]), dim=2, eps=1e-3
+        )
+        matches = (vectors @ self._names.T).clamp(min=0) ** self._SHARPNESS * self.match_weights[
+            :, None, None
+        ]
+        scale = torch.tensor([K.own, K.key, K.key])[:, None, None]
+        return (scale * (vectors @ self.free) + functional.pad(matches, (1, 0))).sum(0)
+
+
+def cues_of(page: EncodedPage, spec: Spec) -> Tensor:
+    if "cues" in spec.knowledge:
+        return page.cues
+    return functional.pad(page.cues[:, : WORD_CUES.n_rows], (0, MENTION_CUES.n_rows))
+
+
+def line_means(view: View, rows: Tensor) -> Tensor:
+    """For each word that the view owns, the mean of `rows` over its line."""
+    starts = view.page.line_starts[view.owned]
+    together = (starts[:, None] == starts).float()
+    return together @ rows / together.sum(1, keepdim=True)

@@ -1,0 +1,131 @@
+"""A document as tensors. Nothing here depends on a task, so several tasks can share one."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from vrdu.documents import Document
+from vrdu.fusion.backbones import Backbone, States
+from vrdu.fusion.meanings import MENTION_CUES, Meanings
+from vrdu.kb_service import Mention
+from vrdu.prompting.cues import WORD_CUES, word_cues
+from vrdu.prompting.keys import find_keys
+from vrdu.prompting.links import LINK_CUES, find_links
+from vrdu.prompting.passage import Passage, read_passages
+from vrdu.prompting.windows import Window, cut_windows
+
+
+class EncodedPage:
+    """A passage with its tokens and cues. A word's position is its place in the passage."""
+
+    def __init__(self, passage: Passage, mentions: Sequence[Mention], backbone: Backbone) -> None:
+        self.passage, self.backbone = passage, backbone
+        self.tokens = backbone.vocabulary.encode_words(passage.texts)
+        self.meanings = Meanings(passage, self.tokens, mentions, backbone)
+        self.lower: dict[tuple[Window, int], States] = {}
+
+    @cached_property
+    def pixels(self) -> Tensor | None:
+        return self.backbone.see(self.passage.page)
+
+    @cached_property
+    def boxes(self) -> Tensor:
+        return self.backbone.integers(self.passage.grid_boxes(by_line=self.backbone.line_boxes)).view(-1, 4)
+
+    @cached_property
+    def cues(self) -> Tensor:
+        """(words, cues), true where a word has the cue: those of the layout, then those of mentions."""
+        layout = self.flags(word_cues(self.passage) if self.tokens else [], WORD_CUES.n_rows)
+        return torch.cat([layout, self.flags(self.meanings.cues(), MENTION_CUES.n_rows)], 1)
+
+    @cached_property
+    def links(self) -> tuple[Tensor, Tensor]:
+        """The cues of each word's two links, (words, 2, cues), and the position of the word above."""
+        previous, wrap, above = find_links(self.passage)
+        cues = torch.stack([self.flags(rows, LINK_CUES.n_rows) for rows in (previous, wrap)], 1)
+        return cues, self.backbone.integers(above)
+
+    @cached_property
+    def keys(self) -> Tensor:
+        """Where each word's left and upper keys start and stop in the page, (words, 2, 2)."""
+        keys = [[(key.start, key.stop) for key in pair] for pair in find_keys(self.passage)]
+        return self.backbone.integers(keys).view(-1, 2, 2)
+
+    @cached_property
+    def line_starts(self) -> Tensor:
+        """The position at which each word's line starts."""
+        return self.backbone.integers([line.start for line in self.passage.line_of_each_word()])
+
+    def views(self, room: int) -> list["View"]:
+        """Windows of `room` tokens over every word."""
+        return [View(self, window) for window in cut_windows(list(map(len, self.tokens)), room)]
+
+    def flags(self, rows: Sequence[Sequence[int]], width: int) -> Tensor:
+        table = np.zeros((len(rows), width), bool)
+        table[np.repeat(np.arange(len(rows)), list(map(len, rows))), list(chain.from_iterable(rows))] = True
+        return torch.from_numpy(table).to(self.backbone.device)
+
+
+@dataclass(frozen=True)
+class View:
+    """One window on a page."""
+
+    page: EncodedPage
+    window: Window
+
+    @property
+    def words(self) -> slice:
+        return slice(self.window.words.start, self.window.words.stop)
+
+    @property
+    def owned(self) -> slice:
+        return slice(self.window.owned.start, self.window.owned.stop)
+
+    @cached_property
+    def ids(self) -> list[int]:
+        return list(chain.from_iterable(self.page.tokens[self.words]))
+
+    @cached_property
+    def lengths(self) -> Tensor:
+        return self.page.backbone.integers(list(map(len, self.page.tokens[self.words])))
+
+    @cached_property
+    def firsts(self) -> Tensor:
+        """Where each word's first token is among `ids`."""
+        return self.lengths.cumsum(0) - self.lengths
+
+    def spread(self, of_words: Tensor) -> Tensor:
+        """A row for each of the window's words, repeated for each of its tokens."""
+        return of_words.repeat_interleave(self.lengths, 0)
+
+    def gather(self, of_tokens: Tensor, *, mean: bool) -> Tensor:
+        """A row for each owned word: its first token's, or the mean of its tokens'."""
+        if mean and self.ids:
+            tokens = torch.arange(len(of_tokens), device=of_tokens.device)
+            of_words = functional.embedding_bag(tokens, of_tokens.float(), self.firsts)
+        else:
+            of_words = of_tokens[self.firsts].float()
+        return of_words[self.owned.start - self.words.start : self.owned.stop - self.words.start]
+
+
+def encode(
+    document: Document, backbone: Backbone, mentions: Sequence[Mention] = (), *, gold_segments: bool = False
+) -> Iterator[EncodedPage]:
+    """The document's pages, one at a time, so that a long one is never all in memory as tensors."""
+    on_page = defaultdict(list)
+    for mention in mentions:
+        on_page[mention.page].append(mention)
+    for passage in read_passages(document, gold_segments=gold_segments):
+        yield EncodedPage(passage, on_page[passage.number], backbone)
+
+
+def extent(views: Sequence[View]) -> slice:
+    """The positions that consecutive views of one page own."""
+    return slice(views[0].owned.start, views[-1].owned.stop)

@@ -1,0 +1,1 @@
+"""The stages wired together: tune, predict and evaluate."""

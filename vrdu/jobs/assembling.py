@@ -1,0 +1,108 @@
+"""From a head's prediction to the result that users get."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from vrdu.documents import Document, Entity
+from vrdu.fusion.heads import Found, Prediction
+from vrdu.fusion.taskfile import About
+from vrdu.records import Answer, Field, FieldReader, Result, Span, make_pairs, make_rows
+from vrdu.records.text import Layout, squeezed
+from vrdu.fusion.knobs import K
+
+_NEGLIGIBLE = 1e-3
+_WRONG_KIND = 0.05
+"""How much of its probability a span keeps if it is not the date or amount that its field holds."""
+
+
+class _Reading(NamedTuple):
+    field: Field
+    words: tuple[int, ...]
+
+
+def assemble(document: Document, prediction: Prediction, about: About) -> Result:
+    if about.spec.task == "classify":
+        score, label = max(zip(prediction.classes, about.spec.labels, strict=True))
+        return Result(document.source, class_=label, score=_rounded(score))
+    if about.spec.task == "qa":
+        layout = Layout(document)
+        return Result(document.source, answers=[_answer(layout, own) for own in prediction.choices.values()])
+    return _records(document, prediction, about)
+
+
+def _records(document: Document, prediction: Prediction, about: About) -> Result:
+    conventions = about.conventions
+    reader = FieldReader(document, conventions)
+    found, fields = prediction.entities, {}
+    for label in conventions.fields:
+        outcomes = prediction.choices.get(label) or _outcomes(label, prediction.entities)
+        field, words = _read_field(reader, outcomes)
+        fields[label] = _calibrated(label, field, about)
+        if words and label in prediction.choices:
+            # The field's own span takes the place of the tagger's version of it.
+            rest = [each for each in found if each.label != label or set(words).isdisjoint(each.words)]
+            is_taken = any(not set(words).isdisjoint(each.words) for each in rest)
+            found = found if is_taken else [*rest, Found(label, words, field.score)]
+    spans = sorted(
+        (_span(reader.layout, each) for each in found),
+        key=lambda span: (span.page, span.box[1], span.box, span.label),
+    )
+    rows = make_rows(document, spans, conventions) if conventions.columns else None
+    return Result(
+        document.source,
+        entities=spans,
+        fields=fields,
+        pairs=make_pairs(document, spans, conventions) if conventions.pair_labels else None,
+        rows=rows and [{name: _calibrated(name, cell, about) for name, cell in row.items()} for row in rows],
+    )
+
+
+def _outcomes(label: str, entities: Sequence[Found]) -> list[Found]:
+    """For a head that only tags: the label's surest entity, or none."""
+    own = [each for each in entities if each.label == label]
+    return [max(own, key=lambda each: each.score)] if own else [Found(label, (), 0.5)]
+
+
+def _read_field(reader: FieldReader, outcomes: Sequence[Found]) -> _Reading:
+    """The likeliest value. Spans that read the same, as a total printed twice does, add their chances."""
+    readings: dict[object, _Reading] = {}
+    lost, least = 0.0, _NEGLIGIBLE * max((each.score for each in outcomes if each.words), default=0)
+    for label, words, score in (each for each in outcomes if each.score >= least or not each.words):
+        field = reader.field(label, words, score) if words else Field(None, None, score)
+        keep = 1.0
+        if not words:
+            keep = K.none
+        elif field.text is None or (field.flag or "").startswith("not "):
+            keep = _WRONG_KIND
+        lost, score = lost + score * (1 - keep), score * keep
+        key = field.text and (field.value if field.value not in (None, field.text) else squeezed(field.text))
+        first = readings.get(key, _Reading(replace(field, score=0.0), words if field.text else ()))
+        readings[key] = first._replace(field=replace(first.field, score=first.field.score + score))
+    field, words = max(readings.values(), key=lambda reading: reading.field.score)
+    return _Reading(replace(field, score=min(field.score / max(1 - lost, 1e-9), 1.0)), words)
+
+
+def _calibrated(label: str, field: Field, about: About) -> Field:
+    return replace(field, score=_rounded(about.calibration(label, field.text is None, field.score)))
+
+
+def _answer(layout: Layout, outcomes: Sequence[Found]) -> Answer:
+    question, none = outcomes[-1].label, outcomes[-1].score
+    if none > 0.5 or len(outcomes) == 1:
+        return Answer(question, None, _rounded(none))
+    spans = [_span(layout, each) for each in outcomes[:-1]]
+    chances = [sum(other.score for other in spans if other.text == span.text) for span in spans]
+    best = spans[chances.index(max(chances))]
+    return Answer(question, best.text, _rounded(min(max(chances), 1)), best.page, best.words, best.box)
+
+
+def _span(layout: Layout, found: Found) -> Span:
+    label, words, score = found
+    text = layout.text(Entity(label, words))
+    return Span(label, text, layout.page(words[0]) + 1, words, layout.box(words), _rounded(score))
+
+
+def _rounded(score: float) -> float:
+    return round(score, 4)

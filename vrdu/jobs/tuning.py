@@ -1,0 +1,222 @@
+"""From labelled documents to a task."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from msgspec.structs import replace
+
+from vrdu.documents import Document, Failure, Inputs, ReadOptions
+from vrdu.errors import UsageError, VrduError
+from vrdu.fusion.backbones import Backbone, load_backbone
+from vrdu.fusion.heads import choose_blocks, make_head
+from vrdu.fusion.inputs import EncodedPage, encode
+from vrdu.fusion.spec import KnowledgeUse, Spec
+from vrdu.fusion.taskfile import About
+from vrdu.fusion.training import seeded, train
+from vrdu.jobs.folds import make_folds, outcomes
+from vrdu.jobs.report import TuningReport
+from vrdu.jobs.sampling import sample_shots
+from vrdu.jobs.targets import HOW_TO_LABEL, find_labels, find_targets, with_unanswerable
+from vrdu.jobs.task import Place, Task, read_labelled
+from vrdu.kb_service import KnowledgeBase, open_kb
+from vrdu.progress import OnProgress, silent
+from vrdu.prompting.hub import COMMERCIAL_BACKBONE, DEFAULT_BACKBONE, asked_backbone
+from vrdu.prompting.prompts import MAX_LABELS, Method, TaskKind, check_choice, name_labels
+from vrdu.records import Conventions, Result, Target, count_statuses, learn_conventions
+from vrdu.records.calibration import calibrate
+from vrdu.records.scoring import evaluate
+
+log = logging.getLogger(__name__)
+
+_FEW_EXAMPLES = 3
+
+
+def tune(
+    inputs: Inputs,
+    *,
+    task: TaskKind = "ser",
+    backbone: Place | None = None,
+    method: Method = "deep",
+    kb: Place | None = None,
+    values: Place | None = None,
+    rows: Place | None = None,
+    descriptions: Mapping[str, str] | None = None,
+    date_order: str | None = None,
+    decimal: str | None = None,
+    seed: int = 0,
+    steps: int | None = None,
+    shots: int | None = None,
+    cross_validate: bool = False,
+    calibrated: bool = True,
+    knowledge: Sequence[KnowledgeUse] = get_args(KnowledgeUse),
+    over_heads: Literal["max", "mean"] = "max",
+    gold_segments: bool = False,
+    max_labels: int = MAX_LABELS,
+    reading: ReadOptions | None = None,
+    on_progress: OnProgress = silent,
+) -> Task:
+    """Tune a task on labelled documents. docs/tuning.md describes each option.
+
+    An input that cannot be read is logged, left out, and listed in the task's `report`. Raises VrduError if
+    nothing is left to learn from.
+    """
+    for name, value, kind in [("task", task, TaskKind), ("method", method, Method)]:
+        check_choice(name, value, get_args(kind))
+    check_choice("over_heads", over_heads, ("max", "mean"))
+    for use in knowledge:
+        check_choice("use of knowledge", use, get_args(KnowledgeUse))
+    if method == "pptser" and task != "ser":
+        raise UsageError(f"the method pptser cannot do {task}; use deep or knowvrdu")
+    Conventions().overridden(date_order=date_order, decimal=decimal)
+    base = open_kb(kb)
+
+    read = read_labelled(inputs, task, values, rows, reading or ReadOptions(), on_progress)
+    documents = [each for each in read if isinstance(each, Document)]
+    failures = tuple(each for each in read if isinstance(each, Failure))
+    if failures and not documents:
+        raise VrduError(failures[0].error)
+    for failure in failures:
+        log.error("error: %s", failure.error)
+    documents, targets = _labelled(
+        sample_shots(documents, shots, seed=seed) if shots else documents, task, inputs
+    )
+    labels = find_labels(targets, task)
+    _check_labels(labels, task, descriptions or {}, max_labels)
+    if gold_segments and (bare := [each.source for each in documents if each.segments is None]):
+        raise VrduError(f"{bare[0]}: has no segments; leave out --gold-segments")
+    conventions = learn_conventions(documents, targets) if task == "ser" else Conventions()
+    report = _report(targets, task, failures)
+
+    frozen = _backbone(backbone)
+    names = name_labels(labels, descriptions) if task != "qa" else []
+    entry, exit = choose_blocks(method, task, frozen.n_blocks)
+    spec = Spec(
+        task=task,
+        method=method,
+        labels=tuple(labels),
+        names=tuple(names),
+        terms=tuple(_term(name, base) for name in names),
+        fields=tuple(conventions.fields),
+        entry=entry,
+        exit=exit,
+        knowledge=() if (method, task) == ("deep", "classify") else tuple(knowledge),
+        over_heads=over_heads,
+        gold_segments=gold_segments,
+    )
+    about = About(
+        spec=spec,
+        backbone=frozen.name,
+        fingerprint=frozen.fingerprint,
+        kb=base.name,
+        ocr=next((each.ocr for each in documents if each.ocr), None),
+        conventions=conventions.overridden(date_order=date_order, decimal=decimal),
+    )
+    pages = [
+        list(encode(each, frozen, base.link(each) if spec.knowledge else (), gold_segments=gold_segments))
+        for each in documents
+    ]
+    targets = with_unanswerable(documents, targets, seed) if task == "qa" else targets
+    course = _Course(documents, pages, targets, about, frozen, base, seed, steps, on_progress)
+
+    # Only fields and cells are calibrated, and each fold costs a tuning, so they must be most of the task.
+    calibrated = calibrated and 2 * len(conventions.fields + conventions.columns) > len(labels) > 0
+    if calibrated or cross_validate:
+        folds = course.held_out(complete=cross_validate)
+        if calibrated:
+            n_folds = len(make_folds(len(documents), seed, complete=False))
+            seen = [pair for fold in folds[:n_folds] for pair in fold]
+            about = replace(about, calibration=calibrate(list(outcomes(seen, about.conventions))))
+        if cross_validate and folds:
+            scored = evaluate((pair for fold in folds for pair in fold), about.conventions)
+            report = replace(report, cross_validation=scored)
+        elif cross_validate:
+            log.warning("One document cannot be cross-validated; label at least two.")
+    return Task(course.teach(range(len(documents)), "tuning").head, about, base, report)
+
+
+@dataclass(frozen=True)
+class _Course:
+    """Encoded documents, from any part of which a task can be tuned. All share the lower blocks' work."""
+
+    documents: list[Document]
+    pages: list[list[EncodedPage]]
+    targets: list[list[Target]]
+    about: About
+    backbone: Backbone
+    kb: KnowledgeBase
+    seed: int
+    steps: int | None
+    on_progress: OnProgress
+
+    def teach(self, numbers: Sequence[int], stage: str) -> Task:
+        with seeded(self.seed):
+            head = make_head(self.about.spec, self.backbone)
+            lessons = [each for n in numbers for each in head.lessons(self.pages[n], self.targets[n])]
+            train(head, lessons, seed=self.seed, steps=self.steps, stage=stage, on_progress=self.on_progress)
+        return Task(head, self.about, self.kb)
+
+    def held_out(self, *, complete: bool) -> list[list[tuple[Document, Result]]]:
+        """For each fold, its documents with their results from a task tuned on the rest."""
+        folds, results = make_folds(len(self.documents), self.seed, complete=complete), []
+        for count, fold in enumerate(folds, 1):
+            rest = sorted(set(range(len(self.documents))).difference(fold))
+            task = self.teach(rest, f"fold {count} of {len(folds)}")
+            results.append([(self.documents[n], task.result(self.documents[n], self.pages[n])) for n in fold])
+        return results
+
+
+def _labelled(
+    documents: list[Document], task: TaskKind, inputs: Inputs
+) -> tuple[list[Document], list[list[Target]]]:
+    targets = find_targets(documents, task)
+    if not any(target.status == "found" for own in targets for target in own):
+        where = documents[0].source if documents else inputs if isinstance(inputs, str) else "the input"
+        others = f" and {len(documents) - 1} more" if len(documents) > 1 else ""
+        sought = any(target.status == "not found" for own in targets for target in own)
+        cause = "none of the labelled values is on its page" if sought else f"no labels for {task}"
+        raise VrduError(f"{where}{others}: {cause}; {HOW_TO_LABEL[task]}")
+    kept = [n for n, own in enumerate(targets) if any(target.status != "unknown" for target in own)]
+    if n_left_out := len(documents) - len(kept):
+        first = documents[min(set(range(len(documents))).difference(kept))].source
+        log.warning("Left out %d documents that have no labels, such as %s.", n_left_out, first)
+    return [documents[n] for n in kept], [targets[n] for n in kept]
+
+
+def _check_labels(labels: Sequence[str], task: TaskKind, descriptions: Mapping[str, str], limit: int) -> None:
+    if len(labels) > limit:
+        raise VrduError(f"{len(labels)} labels are over the limit of {limit}; raise it with --max-labels")
+    if task == "classify" and len(labels) < 2:
+        raise VrduError(
+            f"every document is of the class {labels[0]!r}; {HOW_TO_LABEL[task]}, and two or more"
+        )
+    for label in descriptions:
+        check_choice("label", label, labels)
+
+
+def _report(
+    targets: Sequence[Sequence[Target]], task: TaskKind, failures: tuple[Failure, ...]
+) -> TuningReport:
+    if task == "qa":
+        targets = [[replace(target, label="answers") for target in own] for own in targets]
+    counts = count_statuses(targets)
+    scarce = tuple(label for label, own in counts.items() if own["found"] < _FEW_EXAMPLES)
+    if scarce:
+        log.warning("Fewer than %d examples of %s; label more.", _FEW_EXAMPLES, ", ".join(scarce))
+    return TuningReport(documents=len(targets), labels=counts, scarce=scarce, failures=failures)
+
+
+def _backbone(asked: Place | None) -> Backbone:
+    backbone = load_backbone(asked_backbone(asked) or DEFAULT_BACKBONE)
+    if backbone.config.model_type == "layoutlmv3":
+        log.warning(
+            "LayoutLMv3's published weights are for non-commercial use only (CC BY-NC-SA 4.0); %s is not so limited.",
+            COMMERCIAL_BACKBONE,
+        )
+    return backbone
+
+
+def _term(name: str, base: KnowledgeBase) -> str:
+    """A label's name in the words of the entries that it links to."""
+    return " ".join(mention.label for mention in base.link_text(name)) or name

@@ -1,0 +1,48 @@
+"""Plain words for labels that were named for a database."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+_SHORT_FORMS = {
+    "addr": "address",
+    "amt": "amount",
+    "cnt": "count",
+    "desc": "description",
+    "dt": "date",
+    "nm": "name",
+    "no": "number",
+    "nr": "number",
+    "num": "number",
+    "qty": "quantity",
+    "svc": "service",
+    "tel": "telephone",
+}
+
+
+def readable(label: str) -> str:
+    """`menu.unitprice` gives "menu unit price" and `invoiceNo` "invoice number"; plain words stay."""
+    pieces = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label))
+    if " " in label.strip() or not pieces:
+        return label.strip()
+    words = [word for piece in pieces for word in _unglued(piece.lower())]
+    return " ".join(dict.fromkeys(_SHORT_FORMS.get(word, word) if len(words) > 1 else word for word in words))
+
+
+def _unglued(piece: str) -> list[str]:
+    """`piece` as the fewest words of the starter glossary that spell it, or else whole."""
+    known = _glossary_words()
+    spellings: dict[int, list[str]] = {0: []}
+    for stop in range(1, len(piece) + 1):
+        ways = [
+            [*words, piece[start:stop]] for start, words in spellings.items() if piece[start:stop] in known
+        ]
+        if ways:
+            spellings[stop] = min(ways, key=len)
+    return spellings.get(len(piece), [piece])
+
+
+@cache
+def _glossary_words() -> frozenset[str]:
+    text = (files("vrdu.kb_service") / "starter.tsv").read_text("utf-8")
+    return frozenset(re.findall(r"[a-z]{4,}", text.lower())) | frozenset(_SHORT_FORMS)
