@@ -122,10 +122,10 @@ def serve(factory: Callable[[], FastAPI], *, host: str = LOOPBACK, port: int, wo
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(factory, factory=True, workers=workers, log_level="warning", access_log=False)
     log.info("serving on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
-    with listener, TemporaryDirectory() as metrics:
+    with listener:
         if workers == 1:
-            uvicorn.Server(config).run([listener])
-        else:
+            return uvicorn.Server(config).run([listener])
+        with TemporaryDirectory() as metrics:
             os.environ[_METRICS_FOLDER] = metrics
             Multiprocess(config, sockets=[listener]).run()
 

@@ -37,7 +37,8 @@ class AppFactory:
     def __call__(self) -> FastAPI:
         base = self.open()
         # Now, so that the base can be rebuilt in place while this one is still being served.
-        base.open_indexes()
+        if base.store.encoder:
+            base.open_indexes()
         app = make_server("vrdu-kb", api_key=self.api_key, max_megabytes=self.max_megabytes)
         _add_routes(app, base)
         return app
@@ -50,7 +51,7 @@ def _add_routes(app: FastAPI, base: LocalBase) -> None:
         return json_response(About(base.name, base.store.starts[-1], base.store.fingerprint))
 
     @json_route(app, "/link")
-    def link(request: LinkRequest | list[LinkRequest]) -> Linked | list[Linked | Failure]:
+    def link(request: LinkRequest | list[LinkRequest]) -> Linked | list[Linked]:
         """The mentions in one document or text, or in each of a list, where a bad one gets an error."""
         if isinstance(request, LinkRequest):
             return _link(base, request)
@@ -84,8 +85,8 @@ def _link(base: LocalBase, request: LinkRequest) -> Linked:
     return Linked(request.source, base.link(document))
 
 
-def _link_or_fail(base: LocalBase, request: LinkRequest) -> Linked | Failure:
+def _link_or_fail(base: LocalBase, request: LinkRequest) -> Linked:
     try:
         return _link(base, request)
     except VrduError as error:
-        return Failure(request.source, str(error))
+        return Linked(request.source, error=str(error))

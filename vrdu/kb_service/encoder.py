@@ -1,5 +1,6 @@
 """Embedding text without a transformer: the sum of a vector for each of its tokens."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
@@ -35,7 +36,8 @@ class Encoder:
         [encoding] = self.tokenizer.encode_batch_fast(
             [text.encode(errors="replace").decode()], add_special_tokens=False
         )
-        return unit(self.table[encoding.ids].sum(axis=0))
+        counts = Counter(encoding.ids)
+        return unit(np.array(list(counts.values()), np.float32) @ self.table[list(counts)])
 
     def embed_all(self, texts: Sequence[str]) -> np.ndarray:
         """Unit vectors, (len(texts), width)."""

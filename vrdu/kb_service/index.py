@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from vrdu.errors import VrduError
 from vrdu.kb_service.encoder import unit
 
 EXACT_ROWS = 50_000
@@ -22,7 +23,8 @@ class Index:
     def __init__(self, folder: Path) -> None:
         import faiss
 
-        paths = sorted(folder.glob("index-*"))
+        if not (paths := sorted(folder.glob("index-*"))):
+            raise VrduError(f"{folder.parent}: has been built again since it was opened; open it again")
         self._shards = [faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC) for path in paths]
 
     def candidates(self, query: np.ndarray, limit: int) -> Iterator[int]:

@@ -16,8 +16,11 @@ Link = tuple[int, int, int, float]
 _Candidate = tuple[int, int, int, list[Reading]]
 """A spot and its readings."""
 
-# Context is taken from a passage of about a page, which also keeps time and memory linear.
-_PASSAGE = re.compile(r".{1,4000}(?:\n|\Z)|.{1,4000}[.!?]\s|.{1,4000}\s|.{1,4000}", re.DOTALL)
+# Context is taken from a passage of about a page, cut at a line or sentence end if there is any.
+_PASSAGE = re.compile(
+    r".{1,4000}(?:\n|\Z)|.{1,4000}\w{4}[.!?]\s|.{1,100000}?(?:\n|\w{4}[.!?]\s|\Z)|.{1,100000}\s|.{1,100000}",
+    re.DOTALL,
+)
 # A long line of plain text that ends in a word was wrapped, and a name may go on in the next.
 _WRAP = re.compile(r"\r?\n(?:(?<=[^\n:\t]{50}\w\n)|(?<=[^\n:\t]{50}\w\r\n))(?=[^\W\d_][^\n:]*(?:\n|\Z))")
 

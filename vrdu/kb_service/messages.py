@@ -17,9 +17,12 @@ class LinkRequest(Struct, omit_defaults=True):
     min_score: Annotated[float, Meta(ge=0, le=1)] | None = None
 
 
-class Linked(Struct):
+class Linked(Struct, omit_defaults=True):
+    """Has `mentions`, or else the `error` that prevented them."""
+
     source: str
-    mentions: list[Mention]
+    mentions: list[Mention] | None = None
+    error: str | None = None
 
 
 class DescribeRequest(Struct):

@@ -1,7 +1,6 @@
 """From the place that a user names to a knowledge base."""
 
 import os
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +8,6 @@ from typing import TYPE_CHECKING
 from vrdu.cache import Cache, MemoryCache, RedisCache, cache_home
 from vrdu.errors import UsageError
 from vrdu.kb_service.base import LocalBase
-from vrdu.kb_service.index import Index
 from vrdu.kb_service.manifest import FILE, VERSION, read_manifest
 from vrdu.kb_service.names import digest
 from vrdu.kb_service.records import Hit, KnowledgeBase
@@ -73,9 +71,6 @@ class _Starter(LocalBase):
 
     def search(self, text: str, *, limit: int = 10) -> list[Hit]:
         return self._indexed.search(text, limit=limit)
-
-    def open_indexes(self) -> Sequence[Index]:
-        return ()
 
     @cached_property
     def _indexed(self) -> LocalBase:

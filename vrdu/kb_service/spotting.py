@@ -103,6 +103,8 @@ class _Tokens:
         for stop, gap in enumerate(self.gaps):
             if gap != " " and (end := _CLAUSE_END.search(gap)):
                 words = [n for n in range(begin, stop) if kinds[n] not in (_FILLER, _INITIAL)]
+                if not words and kinds[begin:stop] == [_INITIAL, _INITIAL]:
+                    words = [begin, begin + 1]  # Such as N/A or U.K.
                 if words:
                     has_colon = ":" in gap.partition("\n")[0] or end[0] == "："
                     self.clauses.append(
