@@ -52,7 +52,7 @@ def make_server(title: str, *, api_key: str | None = None, max_megabytes: float 
         registry = prometheus.CollectorRegistry()
         MultiProcessCollector(registry)
     app.add_middleware(_Gate, api_key=api_key, max_megabytes=max_megabytes, seconds=seconds)
-    app.add_exception_handler(RoutingError, lambda _, error: _refusal(error.status_code, error.detail))  # type: ignore[attr-defined]
+    app.add_exception_handler(RoutingError, lambda _, error: _refusal(error.status_code, error.detail))
     app.add_exception_handler(VrduError, lambda _, error: _refusal(400, str(error)))
 
     @app.get("/health")
@@ -118,7 +118,7 @@ def serve(factory: Callable[[], FastAPI], *, host: str = LOOPBACK, port: int, wo
         raise VrduError(
             f"cannot listen on {host}:{port} ({error.strerror}); choose another --port or --host"
         ) from error
-    # Accepted sockets inherit this. Without it, each reply on a kept connection waits 40 ms for an acknowledgement.
+    # Accepted sockets inherit this. Without it, a reply on a kept connection is held back for 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(factory, factory=True, workers=workers, log_level="warning", access_log=False)
     log.info("serving on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])

@@ -7,7 +7,7 @@ import pytest
 
 from vrdu.errors import UsageError, VrduError
 from vrdu.kb_service import BuildOptions, Entry, build, open_kb
-from vrdu.kb_service.building import draft
+from vrdu.kb_service.building import assembly, draft
 from vrdu.kb_service.sources import blocks
 
 PLAIN = BuildOptions(encoder=None)
@@ -115,6 +115,14 @@ def test_an_open_base_outlives_a_rebuild(tmp_path, folder, encoder):
     assert [mention.id for mention in base.link_text("A cowboy on a ranch near Paris.")] == ["Q830149"]
     with pytest.raises(VrduError, match="built again since it was opened"):
         base.search("orbit")
+
+
+def test_a_forgotten_add_does_not_destroy_a_large_base(tmp_path, table, monkeypatch):
+    monkeypatch.setattr(assembly, "LARGE_BASE", 500)
+    build([table], tmp_path / "kb", PLAIN, workers=1)
+    with pytest.raises(UsageError, match="pass --add"):
+        build([[VENDOR]], tmp_path / "kb", PLAIN)
+    assert open_kb(tmp_path / "kb").describe(["Q1"])[0].label == "Town1"
 
 
 def test_two_builds_cannot_share_a_folder(tmp_path):

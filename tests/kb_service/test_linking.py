@@ -28,6 +28,7 @@ def pairs(mentions):
         ("RECIPIENT:", [("RECIPIENT", "P1817")]),
         ("FAX: 555-0100", [("FAX", "P2900")]),
         ("Name: Jo Brandt FAX: 555", [("Name", "P2561"), ("FAX", "P2900")]),
+        ("Tel 202-555-0100 Fax (202) 555-0101", [("Tel", "P1329"), ("Fax", "P2900")]),
         ("Send it by fax", [("fax", "vrdu:fax_message")]),
         ("Invoice No. 17", [("Invoice No", "vrdu:invoice_number")]),
         ("INVOICE # 17", [("INVOICE #", "vrdu:invoice_number")]),
@@ -123,6 +124,17 @@ def test_without_a_clue_there_is_no_link_unless_the_threshold_is_lowered(tmp_pat
 )
 def test_names_in_prose(plain_base, text, expected):
     assert pairs(plain_base.link_text(text)) == expected
+
+
+def test_a_glossary_may_hold_codes_and_the_newest_one_wins(tmp_path, typeset):
+    def product(entry_id, *names):
+        return Entry(entry_id, names[0], aliases=names[1:], source="glossary")
+
+    entries = [product("a", "Widget", "A100", "40-712"), product("b", "3M"), product("old", "Acme")]
+    build([entries, [Entry("Q1", "1984", popularity=1)]], tmp_path, BuildOptions(encoder=None))
+    build([[product("new", "Acme")]], tmp_path, add=True)
+    linked = open_kb(tmp_path).link(typeset("A100\n2 x 40-712 from 3M\n1984      A101\nAcme"))
+    assert pairs(linked) == [("A100", "a"), ("40-712", "a"), ("3M", "b"), ("Acme", "new")]
 
 
 def test_a_script_without_spaces(tmp_path):

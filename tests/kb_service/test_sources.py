@@ -171,7 +171,8 @@ def test_a_wrong_source_is_named_with_its_cause(built, content, cause):
     "sheet",
     [
         'label,aliases,description\n"Müller, Söhne",MuS|M&S,Paper supplier\n',
-        "\ufeffVendors 2026\r\n\r\nVendor Name;Aliases;Description\r\nMüller, Söhne; MuS | M&S ;Paper  supplier\r\n;;\r\n",
+        "\ufeffVendors 2026\r\n\r\nVendor Name;Aliases;Description\r\n"
+        "Müller, Söhne; MuS | M&S ;Paper  supplier\r\n;;\r\n",
         "DESCRIPTION\tNAME\tcity\tsynonyms\nPaper supplier\tMüller, Söhne\tBonn\tMuS; M&S\n",
     ],
 )
@@ -189,9 +190,10 @@ def database(tmp_path):
             CREATE TABLE joined (item_id, en_label, en_description, page_id, views, inlinks);
             CREATE TABLE aliases (item_id, en_alias, en_alias_lowercase);
             CREATE TABLE statements (source_item_id, edge_property_id, target_item_id);
-            INSERT INTO joined VALUES (64, 'Berlin', 'capital', 1, 1000000, 5), (515, 'city', NULL, 2, NULL, NULL),
-                (9, NULL, NULL, 3, 1, 1);
-            INSERT INTO aliases VALUES (64, 'Berlin', 'berlin'), (64, 'Spree-Athen', 'spree-athen'), (64, NULL, NULL);
+            INSERT INTO joined VALUES (64, 'Berlin', 'capital', 1, 1000000, 5),
+                (515, 'city', NULL, 2, NULL, NULL), (9, NULL, NULL, 3, 1, 1);
+            INSERT INTO aliases VALUES (64, 'Berlin', 'berlin'), (64, 'Spree-Athen', 'spree-athen'),
+                (64, NULL, NULL);
             INSERT INTO statements VALUES (64, 31, 515), (64, 17, 183), (515, 279, 486972);
         """)
     return tmp_path / "wikidb_filtered.db"

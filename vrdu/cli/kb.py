@@ -129,8 +129,9 @@ def build(
         list[str],
         Argument(
             metavar="SOURCE",
-            help="Wikidata JSON dumps or JSON Lines tables (plain, gz, bz2, or - for standard input), CSV, TSV "
-            "or xlsx glossaries, built bases, or spacy-entity-linker's database (its name alone downloads it).",
+            help="Wikidata JSON dumps or JSON Lines tables (plain, gz, bz2, or - for standard input); "
+            "CSV, TSV or xlsx glossaries; built bases; the database of spacy-entity-linker, "
+            "whose name alone downloads it.",
         ),
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The folder of the base.")],

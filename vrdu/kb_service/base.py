@@ -151,7 +151,8 @@ class LocalBase:
     def _cached(
         self, kind: str, text: str, decoder: msgspec.msgpack.Decoder, compute: Callable[[], Any]
     ) -> Any:
-        key = f"{self._prefix}:{kind}:{blake2b(text.encode(errors='surrogatepass'), digest_size=16).hexdigest()}"
+        digest = blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
+        key = f"{self._prefix}:{kind}:{digest}"
         if (stored := self._cache.get(key)) is not None:
             with suppress(msgspec.DecodeError):
                 return decoder.decode(stored)

@@ -83,7 +83,7 @@ class RemoteBase:
             answer = msgspec.json.decode(response.content, type=reply if response.is_success else _Refusal)
         except ValueError as error:
             raise VrduError(
-                f"{self._shown}: does not answer as vrdu-kb serve does (status {response.status_code}); check the URL"
+                f"{self._shown}: gave an unknown reply (status {response.status_code}); check the URL"
             ) from error
         if isinstance(answer, _Refusal):
             raise VrduError(f"{self._shown}: {answer.error}")

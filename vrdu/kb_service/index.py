@@ -63,7 +63,7 @@ def write_index(folder: Path, size: int, on_progress: Callable[[int, int], None]
     )
     clusters.train(sample)
     centres = faiss.IndexFlatIP(width)
-    centres.add(clusters.centroids)
+    centres.add(np.asarray(clusters.centroids))
     shard = faiss.IndexIVFScalarQuantizer(
         centres, width, n_clusters, faiss.ScalarQuantizer.QT_4bit, faiss.METRIC_INNER_PRODUCT, False
     )
@@ -87,4 +87,4 @@ def _write(index: Any, path: Path) -> None:
 
     # Through Python, so that a full disk is an OSError like any other.
     with path.open("wb") as file:
-        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]

@@ -37,7 +37,7 @@ class Linker:
         self._readings = lru_cache(1 << 16)(partial(read_spot, store))
 
     def link(self, text: str, *, is_prose: bool) -> list[Link]:
-        """Links that do not overlap, in order, unlikely ones too. Unless `is_prose`, each line stands apart."""
+        """Links that do not overlap, in order, unlikely ones too. Unless `is_prose`, lines stand apart."""
         if is_prose:
             text = _WRAP.sub(lambda wrap: " " * len(wrap[0]), text)
         cast = _Cast()

@@ -5,6 +5,7 @@ import re
 from vrdu.kb_service import tables as t
 from vrdu.kb_service.names import STOP_WORDS, check, name_key, near_keys, spelling
 from vrdu.kb_service.segment import Sense
+from vrdu.kb_service.spotting import CELL, KEY
 from vrdu.kb_service.store import Store
 
 Match = tuple[Sense, float, bool]
@@ -18,14 +19,14 @@ _MISREAD = re.compile(
 _INITIALS = re.compile(r"(?:\w\. ?)+\w\.?")
 
 
-def find_matches(store: Store, text: str, words: list[str], traits: int, is_label: bool) -> list[Match]:
+def find_matches(store: Store, text: str, words: list[str], traits: int, standing: int) -> list[Match]:
     """Senses with one of `traits`. `words` are the tokens of `text`. A key or heading is forgiven more."""
-    letters = spelling(text)
+    letters, is_label = spelling(text), bool(standing & (KEY | CELL))
     senses = store.senses(name_key(letters), traits)
     matches = _spelled(senses, letters, 0.0, False) if senses else []
     n_exact = len(matches)
     if letters.endswith(b"s") and len(letters) > 3 and not (matches and matches[0][0].traits & t.CURATED):
-        singulars = store.senses(name_key(letters[:-1]), traits & t.COMMON_NOUNS)
+        singulars = store.senses(name_key(letters[:-1]), traits & (t.COMMON_NOUNS | t.OWN))
         matches += _spelled(singulars, letters[:-1], _PLURAL_DOUBT, True)
     # A word that the base itself uses is taken as written: "fall" is not "fail", nor "contact" "contract".
     if (len(senses) > n_exact or (is_label and not matches)) and not all(
@@ -34,7 +35,9 @@ def find_matches(store: Store, text: str, words: list[str], traits: int, is_labe
         is_misread = senses and _MISREAD.search(text)
         if (is_misread or not matches) and len(letters) >= (4 if is_misread else 5 if is_label else 7):
             matches += [(sense, _MISREAD_DOUBT, False) for sense in senses if not sense.traits & t.NEAR]
-        if is_label and not matches and letters.isalpha() and min(map(len, words)) > 1:
+        # Many brands and surnames are one letter off a short term, but they are seldom keys.
+        is_expected = standing & KEY or (is_label and len(letters) >= 9)
+        if is_expected and not matches and letters.isalpha() and min(map(len, words)) > 1:
             matches = [(sense, _MISTYPED_DOUBT, False) for sense in _mistyped(store, letters, senses)]
     if len(words) == 1:
         return [match for match in matches if match[0].words == 1 or match[0].traits & t.CURATED]

@@ -21,7 +21,7 @@ STOP_WORDS = frozenset(
 _MARKS = r"\x00-\x2f\x3a-\x40\x5b-\x60\x7b-\xbf\xd7\xf7\u060c\u0964\u2000-\u2bff\u3000-\u303f\ufeff"
 _MARKS += r"\uff01-\uff0f\uff1a-\uff20"
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
-TOKEN = re.compile(rf"[^{_MARKS}{_UNSPACED}]+(?:\([sS]\))?|[#&+{_UNSPACED}]")
+TOKEN = re.compile(rf"([^{_MARKS}{_UNSPACED}]+(?:\([sS]\))?|[#&+{_UNSPACED}])")
 """A word, or one character of a script that is written without spaces."""
 
 _DROPPED = re.compile(rf"(?![#&+])[{_MARKS}\u0300-\u036f\ud800-\udfff]")
@@ -61,6 +61,6 @@ def check(letters: bytes) -> int:
 
 
 def near_keys(letters: bytes) -> list[int]:
-    """Keys with one letter left out. Two spellings one typing error apart share one, or one is the other's."""
+    """Keys with a letter left out. Spellings one typing error apart share one, or one is the other's."""
     shorter = dict.fromkeys(letters[:index] + letters[index + 1 :] for index in range(1, len(letters)))
     return list(map(name_key, shorter))

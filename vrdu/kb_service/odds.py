@@ -32,9 +32,10 @@ class _Spot(Struct, gc=False):
 
 
 def read_spot(store: Store, text: str, standing: int, is_prose: bool) -> list[Reading]:
-    """One reading for each entry, best first. Where a glossary has a likely one, Wikidata is not heard."""
+    """One reading for each entry, best first. The first glossary with a likely one has the last word."""
     spot = _Spot(text, TOKEN.findall(text), standing, is_prose, store.usage)
-    matches = find_matches(store, text, spot.words, _kinds_possible(spot), bool(standing & _ALONE))
+    traits = t.OWN if store.has_own and s.is_code(text) else _kinds_possible(spot)
+    matches = find_matches(store, text, spot.words, traits, standing)
     readings: list[Reading] = []
     as_any_name = None
     for sense, doubt, is_plural in matches:
@@ -55,7 +56,8 @@ def read_spot(store: Store, text: str, standing: int, is_prose: bool) -> list[Re
         return readings
     for kind in (t.OWN, t.KEY_ONLY, t.CURATED):
         if preferred := [reading for reading in readings if reading[1].traits & kind and reading[0] > 0]:
-            readings = preferred
+            first = min(store.segment_number(sense.row) for _, sense in preferred)
+            readings = [reading for reading in preferred if store.segment_number(reading[1].row) == first]
             break
     best: dict[int, Reading] = {}
     for reading in sorted(readings, key=itemgetter(0), reverse=True):
@@ -79,7 +81,9 @@ def _as_curated(spot: _Spot, sense: Sense, is_plural: bool) -> float:
         return 3.5
     if sense.traits & t.KEY_ONLY:
         # Without its colon, "No" is more often an answer than "number".
-        is_heading = standing & s.CELL and not (is_plural or text.islower() or text.lower() == "no")
+        is_heading = standing & (s.CELL | s.BEFORE_NUMBER) and not (
+            is_plural or text.islower() or text.lower() == "no"
+        )
         return 2.0 if is_heading else _NEVER
     if standing & s.CELL:
         return 3.5

@@ -31,8 +31,8 @@ def open_kb(
     """The base in a folder or at a URL; by default $VRDU_KB, or else the starter glossary. Raises VrduError.
 
     Results are cached in Redis at `redis` or $VRDU_REDIS_URL, and otherwise in memory. Mentions that
-    score under `min_score`, by default 0.5, are left out. With `online`, `describe` asks Wikidata for the ids that the
-    base lacks. A server is sent $VRDU_API_KEY, and has its own cache and its own say on going online.
+    score under `min_score`, by default 0.5, are left out. With `online`, `describe` asks Wikidata for
+    the ids that the base lacks. A server is sent $VRDU_API_KEY, and has its own cache and threshold.
     """
     if min_score is not None and not 0 <= min_score <= 1:
         raise UsageError(f"the lowest score is {min_score}; choose one from 0 to 1")

@@ -18,7 +18,7 @@ _SENSE = struct.Struct("<IHHBB")
 
 
 class Sense(Struct, frozen=True, gc=False):
-    """One meaning of a name: the `row` of its entry, the `check` of its spelling and its number of `words`."""
+    """One meaning of a name: its entry's `row`, the `check` of its spelling and its number of `words`."""
 
     row: int
     check: int

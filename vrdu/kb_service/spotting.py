@@ -2,7 +2,8 @@
 
 import re
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ IN_WORD = 1 << 6  # joined to more by a hyphen or an apostrophe
 IN_ADDRESS = 1 << 7  # between a town and a postal code
 AFTER_NAME = 1 << 8  # the last word of a longer name
 BEFORE_WORD = 1 << 9  # before a word that it may qualify
+BEFORE_NUMBER = 1 << 10
 
 Spot = tuple[int, int, int]
 """Start, end and standing."""
@@ -29,15 +31,26 @@ MAX_LABEL_WORDS = 5
 
 # No name crosses these. Three spaces, a tab or a row of leaders is how plain text shows a column gap.
 _CLAUSE_END = re.compile(r"[:：;|\n\t]| {3,}|\.{3,}|_{2,}")
-_SPLIT = re.compile(f"({TOKEN.pattern})")
 _LETTERS = re.compile(r"[^\W\d_]{2}|[^\x00-\u2fff]")
 _POSTAL_CODE = re.compile(r"\.?,? +\d{4,6}\b")
+_NUMBER = re.compile(r"\.? [(+]?\d[\d() -]{4}")
 _JOINTS = frozenset("-'’@")
 _SPACES = frozenset([" ", "-", "- "])
 
 # Kinds of token. The last three have a capital.
 _FILLER, _STOP, _WORD, _INITIAL, _EVERYDAY, _NAME = range(6)
 _MEANINGFUL = (_WORD, _EVERYDAY, _NAME)
+
+
+class _Token(NamedTuple):
+    outline: bytes
+    kind: int
+    may_name: bool
+    may_be_plural: bool
+
+
+Clause = tuple[int, int, int, int, bool, bool]
+"""Its range of tokens, its first and last word, whether it is short, and whether a colon ends it."""
 
 
 class Spotter:
@@ -50,17 +63,17 @@ class Spotter:
 
         A spot is a run of tokens that the store has a name like, or a short line, as that may hold a typo.
         """
-        pieces = _SPLIT.split(f"{text}\n")
+        pieces = TOKEN.split(f"{text}\n")
         tokens = list(map(self._token, pieces[1::2]))
-        page = _Tokens(text, pieces, [token[1] for token in tokens])
+        page = _Tokens(text, pieces, [token.kind for token in tokens], self._store.has_own)
         runs, keys = [], []
         for clause in page.clauses:
             begin, stop, _, last_word, _, _ = clause
-            for first in range(begin, last_word + 1):
+            for first in range(begin, stop if self._store.has_own else last_word + 1):
                 joined, last, is_named = b"", first, False
-                for letters, kind, may_be_plural in tokens[first : min(stop, first + MAX_TOKENS)]:
+                for letters, kind, may_name, may_be_plural in tokens[first : min(stop, first + MAX_TOKENS)]:
                     joined += letters
-                    if is_named := is_named or kind in _MEANINGFUL or (kind == _INITIAL and last > first):
+                    if is_named := is_named or may_name or (kind == _INITIAL and last > first):
                         runs.append((first, last, clause))
                         keys.append(digest(joined))
                         if may_be_plural:
@@ -70,11 +83,9 @@ class Spotter:
         held = np.flatnonzero(self._store.holds(np.array(keys, np.uint64))).tolist()
         labels = [(clause[2], clause[3], clause) for clause in page.clauses if clause[4]]
         spots = [page.spot(*run) for run in dict.fromkeys([*map(runs.__getitem__, held), *labels])]
-        return spots, [
-            word for word, kind in zip(pieces[1::2], page.kinds, strict=True) if kind in _MEANINGFUL
-        ]
+        return spots, list(compress(pieces[1::2], [kind in _MEANINGFUL for kind in page.kinds]))
 
-    def _read_token(self, token: str) -> tuple[bytes, int, bool]:
+    def _read_token(self, token: str) -> _Token:
         letters = spelling(token)
         if not _LETTERS.search(token):
             kind = _INITIAL if len(token) == 1 and token.isupper() else _FILLER
@@ -84,17 +95,20 @@ class Spotter:
             kind = _EVERYDAY if commonness(token, self._store.usage) > 0.5 else _NAME
         else:
             kind = _WORD
-        return outline(letters), kind, len(letters) > 3 and letters.endswith(b"s")
+        # A user's glossary may hold codes such as "A100" or "40712". In Wikidata they would be noise.
+        may_be_code = self._store.has_own and kind == _FILLER and len(token) > 1
+        may_be_plural = len(letters) > 3 and letters.endswith(b"s")
+        return _Token(outline(letters), kind, kind in _MEANINGFUL or may_be_code, may_be_plural)
 
 
-Clause = tuple[int, int, int, int, bool, bool]
-"""Its range of tokens, its first and last word, whether it is short, and whether a colon ends it."""
+def is_code(text: str) -> bool:
+    return any(map(str.isdigit, text)) and not _LETTERS.search(text)
 
 
 class _Tokens:
     """A text as tokens. Gap `n` comes before token `n`."""
 
-    def __init__(self, text: str, pieces: list[str], kinds: list[int]) -> None:
+    def __init__(self, text: str, pieces: list[str], kinds: list[int], with_codes: bool) -> None:
         self.text, self.gaps, self.kinds = text, pieces[::2], kinds
         offsets = list(accumulate(map(len, pieces)))
         self.starts, self.ends = offsets[::2], offsets[1::2]
@@ -106,10 +120,11 @@ class _Tokens:
                 if not words and kinds[begin:stop] == [_INITIAL, _INITIAL]:
                     words = [begin, begin + 1]  # Such as N/A or U.K.
                 if words:
+                    is_short = len(words) <= MAX_LABEL_WORDS
                     has_colon = ":" in gap.partition("\n")[0] or end[0] == "："
-                    self.clauses.append(
-                        (begin, stop, words[0], words[-1], len(words) <= MAX_LABEL_WORDS, has_colon)
-                    )
+                    self.clauses.append((begin, stop, words[0], words[-1], is_short, has_colon))
+                elif with_codes and stop > begin:
+                    self.clauses.append((begin, stop, begin, stop - 1, False, False))
                 begin = stop
 
     def spot(self, first: int, last: int, clause: Clause) -> Spot:
@@ -139,6 +154,8 @@ class _Tokens:
                 standing |= IN_ADDRESS
         if last + 1 < stop:
             following = kinds[last + 1]
+            if following == _FILLER and _NUMBER.match(self.text, end):
+                standing |= BEFORE_NUMBER
             standing |= IN_WORD * (after in _JOINTS and self.text[end + 1 : self.ends[last + 1]] not in "sS")
             if after in _SPACES or (kinds[last] == _INITIAL and after[:1] == "."):
                 if following == _NAME or (following == _INITIAL and gaps[last + 2][:1] == "."):

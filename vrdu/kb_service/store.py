@@ -35,6 +35,7 @@ class Store:
         self.starts = [0, *accumulate(segment.size for segment in segments)]
         self._placed = list(zip(segments, self.starts, strict=False))
         self._glossaries = [each for each in self._placed if each[0].entry(0).source != "wikidata"]
+        self.has_own = any(segment.entry(0).source == "glossary" for segment in segments)
 
     @classmethod
     def open(cls, folder: Path, manifest: Manifest) -> Self:
@@ -42,7 +43,7 @@ class Store:
         return cls(
             [Segment.open(folder / part.name) for part in manifest.segments],
             f"{digest(''.join(part.name for part in manifest.segments).encode()):016x}",
-            encoder=manifest.encoder and Encoder(folder / manifest.encoder.name),
+            encoder=Encoder(folder / manifest.encoder.name) if manifest.encoder else None,
             usage=read_usage(folder / largest.name),
         )
 
@@ -77,8 +78,11 @@ class Store:
         """Unit vectors, (len(rows), width)."""
         return unit(np.array([segment.vectors[row] for segment, row in map(self._locate, rows)], np.float32))
 
+    def segment_number(self, row: int) -> int:
+        return bisect_right(self.starts, row) - 1
+
     def _locate(self, row: int) -> tuple[Segment, int]:
-        number = bisect_right(self.starts, row) - 1
+        number = self.segment_number(row)
         return self.segments[number], row - self.starts[number]
 
     def _merged(self, key: int) -> Entry:

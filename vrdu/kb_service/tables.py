@@ -49,10 +49,12 @@ ROW = np.dtype([("end", "<u8"), ("id", "<u8")])
 
 PUNCTUATION = re.compile(r"[,/()\"“”?!]|\s[-–—]")
 _HUMAN = "Q5"
-_WORK_TYPES = frozenset(
-    "Q11424 Q482994 Q134556 Q7366 Q7725634 Q571 Q8261 Q5398426 Q21191270 Q7889 Q3305213 Q13442814 Q215380 "
-    "Q5633421 Q24862 Q506240 Q47461344 Q105543609".split()
-)
+_WORK_TYPES = {
+    *("Q11424", "Q24862", "Q506240", "Q5398426", "Q21191270"),  # film and television
+    *("Q482994", "Q134556", "Q7366", "Q105543609", "Q215380"),  # music and bands
+    *("Q7725634", "Q571", "Q8261", "Q47461344", "Q13442814", "Q5633421"),  # writing
+    *("Q7889", "Q3305213"),  # games and paintings
+}
 # Most tables of entities have no types, so English descriptions are read as well.
 _WORK_WORDS = re.compile(
     r"(?i)\b(?:film|movie|album|single|song|novel|book|play|musical|opera|series|sitcom|episode|game|"
@@ -112,7 +114,7 @@ def _for_display(entry: Entry) -> Entry:
 
 
 def _index_names(entry: Entry, row: int) -> Iterator[tuple[int, tuple[int, int, int, int, int]]]:
-    # The most popular few are meant far more often than the next. Editors add aliases to what people look for.
+    # The top few are meant far more often than the next. Editors add aliases to what people look for.
     aliases = min(1.0, math.log1p(len(entry.aliases)) / 3)
     prior = round(110 * entry.popularity + 65 * entry.popularity**30 + 80 * aliases)
     yield from ((children_key(above), (row, 0, 0, prior, 0)) for above in entry.types + entry.parents)
@@ -154,11 +156,15 @@ def _names(entry: Entry) -> Iterator[tuple[str, int]]:
 def _is_telling(name: str, traits: int) -> bool:
     """Wikidata lists "for", "part of" and "last" as names too. Its one-word aliases of terms are as loose."""
     words = name.lower().replace("-", " ").split()
-    if not words or words[0] in STOP_WORDS:
+    if (
+        not words
+        or words[0] in STOP_WORDS
+        or (len(name.encode()) <= 3 and traits & (LABEL | PROPERTY) != LABEL | PROPERTY)
+    ):
         return False
     if traits & PROPERTY:
         return True
-    return words[-1] not in STOP_WORDS and (len(words) > 1 or bool(traits & LABEL)) and len(name.encode()) > 3
+    return words[-1] not in STOP_WORDS and (len(words) > 1 or bool(traits & LABEL))
 
 
 def _kind(entry: Entry) -> int:

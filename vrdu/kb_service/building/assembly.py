@@ -32,6 +32,7 @@ from vrdu.kb_service.sources.wikidata import EntityReader
 log = logging.getLogger(__name__)
 
 WORK, LOCK = ".building", ".lock"
+LARGE_BASE = 50_000
 _PRECEDENCE = ("glossary", "starter", "wikidata")
 
 
@@ -55,21 +56,21 @@ def build(
     """
     out, options = Path(out), options or BuildOptions()
     _check_request(sources, out, name)
-    bases = {
-        Path(each): read_manifest(Path(each)) for each in [*sources, *[out] * add] if _is_base(each, out)
-    }
-    fresh = [each for each in sources if not _is_base(each, out)]
+    folders = [Path(str(each)) for each in sources if _is_base(each)] + [out] * add
+    bases = {folder: read_manifest(folder) for folder in folders}
+    fresh = [each for each in sources if not _is_base(each)]
     if starter and not bases and "en" in options.languages:
         fresh.append(read_starter())
     if bases and options.languages == BuildOptions.languages:
         options = replace(options, languages=next(iter(bases.values())).languages)
     with _workplace(out) as work:
         encoder = _encoder(bases, options, out, on_progress)
-        recipe = repr((manifest.VERSION, replace(options, encoder=encoder and encoder.name))).encode()
+        encoder_name = encoder.name if encoder else None
+        recipe = repr((manifest.VERSION, replace(options, encoder=encoder_name))).encode()
         drafts = []
         for number, source in enumerate(fresh):
             drafts.append(Draft(work / f"{number}-{xxh3_64_hexdigest(recipe)}"))
-            _read(source, drafts[-1], options, encoder and out / encoder.name, workers, on_progress)
+            _read(source, drafts[-1], options, out / encoder.name if encoder else None, workers, on_progress)
         segments = [_finish(draft, recipe, out, on_progress) for draft in drafts]
         segments += [_adopt(folder, part, out) for folder, base in bases.items() for part in base.segments]
         built = Manifest(
@@ -78,13 +79,14 @@ def build(
             segments=_in_order(segments),
             encoder=encoder,
         )
+        _check_loss(built, out)
         manifest.write_manifest(out, built)
         _remove_all_but(built, out)
     return built
 
 
-def _is_base(source: Source, out: Path) -> bool:
-    return isinstance(source, str | os.PathLike) and (Path(source).is_dir() or Path(source) == out)
+def _is_base(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).is_dir()
 
 
 def _check_request(sources: Sequence[Source], out: Path, name: str | None) -> None:
@@ -187,6 +189,21 @@ def _adopt(folder: Path, part: Part, out: Path) -> Part:
 def _in_order(segments: Sequence[Part]) -> tuple[Part, ...]:
     distinct = {part.name: part for part in segments}
     return tuple(sorted(distinct.values(), key=lambda part: _PRECEDENCE.index(part.kind)))
+
+
+def _check_loss(built: Manifest, out: Path) -> None:
+    """A forgotten --add must not swap hours of building for a glossary."""
+    try:
+        old = read_manifest(out)
+    except VrduError:
+        return
+    if old.entries >= LARGE_BASE and "wikidata" in {part.kind for part in old.segments} - {
+        part.kind for part in built.segments
+    }:
+        raise UsageError(
+            f"{out}: holds {old.entries:,} entries, which a glossary alone would replace; "
+            "pass --add to keep them, or remove the folder first"
+        )
 
 
 def _remove_all_but(built: Manifest, out: Path) -> None:

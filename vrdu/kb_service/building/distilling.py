@@ -49,7 +49,7 @@ def _distil(name: str, on_progress: OnProgress) -> tuple[np.ndarray, str]:
 
     disable_progress_bar()
     try:
-        model = SentenceTransformer(name)
+        model: Any = SentenceTransformer(name)
     except (OSError, ValueError) as error:
         raise VrduError(
             f"{name}: the encoder could not be loaded; check the name and the connection, "
@@ -67,7 +67,9 @@ def _distil(name: str, on_progress: OnProgress) -> tuple[np.ndarray, str]:
     vectors = _embed_tokens(model, tokenizer, on_progress)
     tokenizer.add_tokens([AddedToken(word, single_word=True) for word in words])
     vectors = np.concatenate([vectors, np.zeros_like(vectors, shape=(len(words), vectors.shape[1]))])
-    vectors[[tokenizer.token_to_id(word) for word in words]] = model.encode(words, normalize_embeddings=True)
+    vectors[list(map(tokenizer.get_vocab().__getitem__, words))] = model.encode(
+        words, normalize_embeddings=True
+    )
 
     weights = _weights([tokenizer.id_to_token(number) or "" for number in range(len(vectors))])
     vectors -= vectors[weights > 0].mean(axis=0)

@@ -16,7 +16,7 @@ SORT_ROWS = 1 << 21
 
 
 class Draft:
-    """The journal holds each block's digest, so a second run keeps just the blocks that it finds unchanged."""
+    """The journal holds each block's digest, so a second run keeps the blocks that are unchanged."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

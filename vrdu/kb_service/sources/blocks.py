@@ -104,7 +104,7 @@ def _batches(entries: Iterable[Entry]) -> Iterator[Block]:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, isal_zlib.error, tarfile.TarError) as error:
+    except (OSError, EOFError, isal_zlib.error, tarfile.TarError) as error:  # type: ignore[misc]
         if cause := getattr(error, "strerror", None):
             raise VrduError(f"cannot be read ({cause}); check the path") from error
         raise VrduError(f"is cut off or damaged ({error}); download it again") from error

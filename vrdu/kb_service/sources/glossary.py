@@ -9,12 +9,11 @@ from msgspec.structs import replace
 from vrdu.errors import VrduError
 from vrdu.kb_service.names import spelling
 from vrdu.kb_service.records import Entry
-from vrdu.records.grids import Grid, read_grids
 
 STARTER = Path(__file__).parents[1] / "starter.tsv"
 
 _TITLES = {
-    "label": "label name term vendorname suppliername productname companyname vendor supplier product company",
+    "label": "label name term vendorname suppliername productname companyname vendor supplier product",
     "id": "id qid wikidata wikidataid vendorid supplierid productid sku",
     "aliases": "aliases alias synonyms othernames alsoknownas",
     "description": "description definition gloss",
@@ -29,6 +28,8 @@ def read_starter() -> list[Entry]:
 
 def read_glossary(path: Path) -> list[Entry]:
     """Raises VrduError. An entry with no id gets one made from its label."""
+    from vrdu.records.grids import read_grids  # Slow to import, and no use to a built base.
+
     headers = [(header, grid) for grid in read_grids(path).values() for header in _headers(grid)]
     if not headers:
         raise VrduError(
@@ -54,7 +55,7 @@ def read_glossary(path: Path) -> list[Entry]:
     return [entry for _, entry in entries.values()]
 
 
-def _headers(grid: Grid) -> Iterator[tuple[int, dict[str, int]]]:
+def _headers(grid: list[list[str]]) -> Iterator[tuple[int, dict[str, int]]]:
     """Each early row that could be the header, with the column of each part of an entry."""
     for number, row in enumerate(grid[:30]):
         # A title that holds a separator belongs to a grid split by the wrong one.

@@ -70,7 +70,7 @@ class EntityReader:
             ("subclass_of", tuple[str, ...]),
             ("popularity", float),
         ]
-        fields = [("id", str), *((name, kind | None, None) for name, kind in parts)]
+        fields: list[Any] = [("id", str), *((name, kind | None, None) for name, kind in parts)]
         self._decode = msgspec.json.Decoder(defstruct("Entity", fields, gc=False)).decode
 
     def read_lines(self, block: bytes) -> Iterator[Entry]:
@@ -81,9 +81,9 @@ class EntityReader:
             end = stop
             while end > start and block[end - 1] in b",\r\n \t":
                 end -= 1
-            if end - start > 1 or block[start:end] not in b"[]":
-                if entry := self.read(view[start:end]):
-                    yield entry
+            is_bracket = end - start <= 1 and block[start:end] in b"[]"
+            if not is_bracket and (entry := self.read(view[start:end])):
+                yield entry
             start = stop
 
     def read(self, json: bytes | memoryview | Raw) -> Entry | None:
