@@ -21,3 +21,11 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise VrduError(f"{path}: cannot be written ({error.strerror}); choose another place") from error
+
+
+def check_writable(path: Path) -> None:
+    """Raise VrduError now if `path` could not be written, so that no long job ends with nowhere to go."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        cause = "it is a folder" if path.is_dir() else f"no file can be made in {folder}"
+        raise VrduError(f"{path}: cannot be written ({cause}); choose another place")

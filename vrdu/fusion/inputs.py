@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from vrdu.documents import Document
+from vrdu.documents import Document, ReadOptions
 from vrdu.fusion.backbones import Backbone, States
 from vrdu.fusion.meanings import MENTION_CUES, Meanings
 from vrdu.kb_service import Mention
@@ -25,15 +25,17 @@ from vrdu.prompting.windows import Window, cut_windows
 class EncodedPage:
     """A passage with its tokens and cues. A word's position is its place in the passage."""
 
-    def __init__(self, passage: Passage, mentions: Sequence[Mention], backbone: Backbone) -> None:
-        self.passage, self.backbone = passage, backbone
+    def __init__(
+        self, passage: Passage, mentions: Sequence[Mention], backbone: Backbone, reading: ReadOptions | None
+    ) -> None:
+        self.passage, self.backbone, self._reading = passage, backbone, reading
         self.tokens = backbone.vocabulary.encode_words(passage.texts)
         self.meanings = Meanings(passage, self.tokens, mentions, backbone)
         self.lower: dict[tuple[Window, int], States] = {}
 
     @cached_property
     def pixels(self) -> Tensor | None:
-        return self.backbone.see(self.passage.page)
+        return self.backbone.see(self.passage.page, self._reading)
 
     @cached_property
     def boxes(self) -> Tensor:
@@ -116,14 +118,19 @@ class View:
 
 
 def encode(
-    document: Document, backbone: Backbone, mentions: Sequence[Mention] = (), *, gold_segments: bool = False
+    document: Document,
+    backbone: Backbone,
+    mentions: Sequence[Mention] = (),
+    *,
+    gold_segments: bool = False,
+    reading: ReadOptions | None = None,
 ) -> Iterator[EncodedPage]:
     """The document's pages, one at a time, so that a long one is never all in memory as tensors."""
     on_page = defaultdict(list)
     for mention in mentions:
         on_page[mention.page].append(mention)
     for passage in read_passages(document, gold_segments=gold_segments):
-        yield EncodedPage(passage, on_page[passage.number], backbone)
+        yield EncodedPage(passage, on_page[passage.number], backbone, reading)
 
 
 def extent(views: Sequence[View]) -> slice:

@@ -12,6 +12,7 @@ from vrdu.fusion.backbones import Backbone
 from vrdu.kb_service import Mention
 from vrdu.prompting.facts import Facts
 from vrdu.prompting.passage import Passage
+from vrdu.prompting.prompts import knowledge_text
 
 MENTION_CUES = Facts(is_item=2, begins=2, ends=2, fills_line=2)
 
@@ -56,10 +57,6 @@ class Meanings:
         for label, (_, words) in zip(labels, self._mentions, strict=True):
             vectors[words] += label
         return vectors
-
-
-def knowledge_text(mention: Mention) -> str:
-    return f"{mention.label}: {mention.description}" if mention.description else mention.label
 
 
 def embed_texts(texts: Sequence[str], backbone: Backbone) -> Tensor:

@@ -1,16 +1,19 @@
 """From a head's prediction to the result that users get."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import torch
 from msgspec.structs import replace
 
 from vrdu.documents import Document, Entity
-from vrdu.fusion.heads import Found, Prediction
+from vrdu.errors import VrduError
+from vrdu.fusion.heads import Found, Head, Prediction
+from vrdu.fusion.inputs import EncodedPage
+from vrdu.fusion.knobs import K
 from vrdu.fusion.taskfile import About
 from vrdu.records import Answer, Field, FieldReader, Result, Span, make_pairs, make_rows
 from vrdu.records.text import Layout, squeezed
-from vrdu.fusion.knobs import K
 
 _NEGLIGIBLE = 1e-3
 _WRONG_KIND = 0.05
@@ -22,7 +25,15 @@ class _Reading(NamedTuple):
     words: tuple[int, ...]
 
 
-def assemble(document: Document, prediction: Prediction, about: About) -> Result:
+@torch.no_grad()
+def predict_document(
+    head: Head, about: About, document: Document, pages: Iterable[EncodedPage], questions: Sequence[str] = ()
+) -> Result:
+    if about.spec.task == "qa":
+        questions = questions or [asked.question for asked in document.questions or ()] or about.spec.labels
+        if not questions:
+            raise VrduError("there is nothing to ask of it; give --question")
+    prediction = head.predict(pages, questions)
     if about.spec.task == "classify":
         score, label = max(zip(prediction.classes, about.spec.labels, strict=True))
         return Result(document.source, class_=label, score=_rounded(score))

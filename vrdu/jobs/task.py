@@ -1,5 +1,6 @@
 """A tuned task: predicting, evaluating, saving and loading."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -15,14 +16,17 @@ from vrdu.fusion.backbones import FOLDER_MARK, Backbone, find_prepared, load_bac
 from vrdu.fusion.heads import Head, make_head
 from vrdu.fusion.inputs import EncodedPage, encode
 from vrdu.fusion.taskfile import About, read_task, write_task
-from vrdu.jobs.assembling import assemble
+from vrdu.jobs.assembling import predict_document
 from vrdu.jobs.report import TuningReport
 from vrdu.kb_service import KnowledgeBase, open_kb
 from vrdu.kb_service.opening import open_local
 from vrdu.progress import OnProgress, counted, silent
 from vrdu.prompting.hub import asked_backbone
-from vrdu.records import Result, apply_sheets
+from vrdu.records import Result, apply_sheets, open_writer, output_files, output_format
 from vrdu.records.scoring import Evaluation, evaluate
+from vrdu.records.writers import REVIEW
+
+log = logging.getLogger(__name__)
 
 Place = str | os.PathLike[str]
 
@@ -60,9 +64,31 @@ class Task:
 
         A qa task answers `questions`, or else the document's own, or else those it was tuned on.
         """
-        questions = self.check_questions(questions)
-        documents = read_counted(inputs, reading or self.reading, "predicting", on_progress)
-        return (result for _, result in self.results(documents, questions))
+        questions, reading = self._checked(questions), reading or self.reading
+        documents = read_counted(inputs, reading, "predicting", on_progress)
+        return (result for _, result in self._results(documents, reading, questions))
+
+    def write(
+        self,
+        inputs: Inputs,
+        out: Place,
+        *,
+        review: int = REVIEW,
+        questions: str | Sequence[str] = (),
+        reading: ReadOptions | None = None,
+        on_progress: OnProgress = silent,
+    ) -> int:
+        """Predict into a file, whose name tells its format. Returns how many inputs failed; each is logged."""
+        questions, reading = self._checked(questions), reading or self.reading
+        documents = read_counted(inputs, reading, "predicting", on_progress, skip=output_files(out))
+        shows_links, n_failed = output_format(out) == ".html", 0
+        with open_writer(out, review=review, reading=reading) as write:
+            for document, result in self._results(documents, reading, questions):
+                if document is None:
+                    log.error("error: %s", result.error)
+                    n_failed += 1
+                write(document, result, self.kb.link(document) if document and shows_links else ())
+        return n_failed
 
     def evaluate(
         self,
@@ -74,18 +100,16 @@ class Task:
         on_progress: OnProgress = silent,
     ) -> Evaluation:
         """Score predictions against the documents' labels. Raises VrduError if none has any."""
-        documents = read_labelled(
-            inputs, self.about.spec.task, values, rows, reading or self.reading, on_progress
-        )
-        evaluation = evaluate(
-            self.results(counted(documents, "predicting", on_progress)), self.about.conventions
-        )
+        reading = reading or self.reading
+        documents = read_labelled(inputs, self.about.spec.task, values, rows, reading, on_progress)
+        results = self._results(counted(documents, "predicting", on_progress), reading)
+        evaluation = evaluate(results, self.about.conventions)
         if not evaluation.documents:
             cause = evaluation.failures[0].error if evaluation.failures else None
             raise VrduError(cause or f"no document has labels for {self.about.spec.task}; give labelled ones")
         return evaluation
 
-    def check_questions(self, questions: str | Sequence[str]) -> tuple[str, ...]:
+    def _checked(self, questions: str | Sequence[str]) -> tuple[str, ...]:
         questions = (questions,) if isinstance(questions, str) else tuple(questions)
         if questions and self.about.spec.task != "qa":
             raise UsageError(
@@ -95,8 +119,8 @@ class Task:
             raise UsageError("a question is empty; write it out")
         return questions
 
-    def results(
-        self, documents: Iterable[Document | Failure], questions: Sequence[str] = ()
+    def _results(
+        self, documents: Iterable[Document | Failure], reading: ReadOptions, questions: Sequence[str] = ()
     ) -> Iterator[tuple[Document | None, Result]]:
         """Each document with its result, or None with the error."""
         for document in documents:
@@ -104,26 +128,19 @@ class Task:
                 yield None, Result(document.source, error=document.error)
                 continue
             try:
-                yield document, self.result(document, self.encode(document), questions)
+                pages = self._encode(document, reading)
+                yield document, predict_document(self.head, self.about, document, pages, questions)
             except VrduError as error:
                 yield None, Result(document.source, error=f"{document.source}: {error}")
 
-    def encode(self, document: Document) -> Iterator[EncodedPage]:
+    def _encode(self, document: Document, reading: ReadOptions) -> Iterator[EncodedPage]:
         spec = self.about.spec
         if spec.gold_segments and document.segments is None:
             raise VrduError("has no segments, which a task tuned with --gold-segments needs; tune without it")
         mentions = self.kb.link(document) if spec.knowledge else ()
-        return encode(document, self.head.backbone, mentions, gold_segments=spec.gold_segments)
-
-    @torch.no_grad()
-    def result(
-        self, document: Document, pages: Iterable[EncodedPage], questions: Sequence[str] = ()
-    ) -> Result:
-        if self.about.spec.task == "qa":
-            questions = questions or [asked.question for asked in document.questions or ()] or self.labels
-            if not questions:
-                raise VrduError("there is nothing to ask of it; give --question")
-        return assemble(document, self.head.predict(pages, questions), self.about)
+        return encode(
+            document, self.head.backbone, mentions, gold_segments=spec.gold_segments, reading=reading
+        )
 
 
 def load(

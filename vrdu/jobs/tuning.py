@@ -2,20 +2,19 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Literal, get_args
 
 from msgspec.structs import replace
 
 from vrdu.documents import Document, Failure, Inputs, ReadOptions
-from vrdu.errors import UsageError, VrduError
+from vrdu.errors import VrduError
 from vrdu.fusion.backbones import Backbone, load_backbone
-from vrdu.fusion.heads import choose_blocks, make_head
-from vrdu.fusion.inputs import EncodedPage, encode
+from vrdu.fusion.heads import choose_blocks
+from vrdu.fusion.inputs import encode
 from vrdu.fusion.spec import KnowledgeUse, Spec
 from vrdu.fusion.taskfile import About
-from vrdu.fusion.training import seeded, train
-from vrdu.jobs.folds import make_folds, outcomes
+from vrdu.jobs.course import Course
 from vrdu.jobs.report import TuningReport
 from vrdu.jobs.sampling import sample_shots
 from vrdu.jobs.targets import HOW_TO_LABEL, find_labels, find_targets, with_unanswerable
@@ -23,10 +22,8 @@ from vrdu.jobs.task import Place, Task, read_labelled
 from vrdu.kb_service import KnowledgeBase, open_kb
 from vrdu.progress import OnProgress, silent
 from vrdu.prompting.hub import COMMERCIAL_BACKBONE, DEFAULT_BACKBONE, asked_backbone
-from vrdu.prompting.prompts import MAX_LABELS, Method, TaskKind, check_choice, name_labels
-from vrdu.records import Conventions, Result, Target, count_statuses, learn_conventions
-from vrdu.records.calibration import calibrate
-from vrdu.records.scoring import evaluate
+from vrdu.prompting.prompts import MAX_LABELS, Method, TaskKind, check_choice, check_method, name_labels
+from vrdu.records import Conventions, Target, count_statuses, learn_conventions
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +46,7 @@ def tune(
     steps: int | None = None,
     shots: int | None = None,
     cross_validate: bool = False,
-    calibrated: bool = True,
+    calibrate: bool = True,
     knowledge: Sequence[KnowledgeUse] = get_args(KnowledgeUse),
     over_heads: Literal["max", "mean"] = "max",
     gold_segments: bool = False,
@@ -62,13 +59,10 @@ def tune(
     An input that cannot be read is logged, left out, and listed in the task's `report`. Raises VrduError if
     nothing is left to learn from.
     """
-    for name, value, kind in [("task", task, TaskKind), ("method", method, Method)]:
-        check_choice(name, value, get_args(kind))
+    check_method(method, task)
     check_choice("over_heads", over_heads, ("max", "mean"))
     for use in knowledge:
         check_choice("use of knowledge", use, get_args(KnowledgeUse))
-    if method == "pptser" and task != "ser":
-        raise UsageError(f"the method pptser cannot do {task}; use deep or knowvrdu")
     Conventions().overridden(date_order=date_order, decimal=decimal)
     base = open_kb(kb)
 
@@ -113,58 +107,16 @@ def tune(
         ocr=next((each.ocr for each in documents if each.ocr), None),
         conventions=conventions.overridden(date_order=date_order, decimal=decimal),
     )
-    pages = [
-        list(encode(each, frozen, base.link(each) if spec.knowledge else (), gold_segments=gold_segments))
-        for each in documents
-    ]
+    encoder = partial(encode, backbone=frozen, gold_segments=gold_segments, reading=reading)
+    pages = [list(encoder(each, mentions=base.link(each) if spec.knowledge else ())) for each in documents]
     targets = with_unanswerable(documents, targets, seed) if task == "qa" else targets
-    course = _Course(documents, pages, targets, about, frozen, base, seed, steps, on_progress)
-
+    course = Course(documents, pages, targets, about, frozen, seed, steps, on_progress)
     # Only fields and cells are calibrated, and each fold costs a tuning, so they must be most of the task.
-    calibrated = calibrated and 2 * len(conventions.fields + conventions.columns) > len(labels) > 0
-    if calibrated or cross_validate:
-        folds = course.held_out(complete=cross_validate)
-        if calibrated:
-            n_folds = len(make_folds(len(documents), seed, complete=False))
-            seen = [pair for fold in folds[:n_folds] for pair in fold]
-            about = replace(about, calibration=calibrate(list(outcomes(seen, about.conventions))))
-        if cross_validate and folds:
-            scored = evaluate((pair for fold in folds for pair in fold), about.conventions)
-            report = replace(report, cross_validation=scored)
-        elif cross_validate:
-            log.warning("One document cannot be cross-validated; label at least two.")
-    return Task(course.teach(range(len(documents)), "tuning").head, about, base, report)
-
-
-@dataclass(frozen=True)
-class _Course:
-    """Encoded documents, from any part of which a task can be tuned. All share the lower blocks' work."""
-
-    documents: list[Document]
-    pages: list[list[EncodedPage]]
-    targets: list[list[Target]]
-    about: About
-    backbone: Backbone
-    kb: KnowledgeBase
-    seed: int
-    steps: int | None
-    on_progress: OnProgress
-
-    def teach(self, numbers: Sequence[int], stage: str) -> Task:
-        with seeded(self.seed):
-            head = make_head(self.about.spec, self.backbone)
-            lessons = [each for n in numbers for each in head.lessons(self.pages[n], self.targets[n])]
-            train(head, lessons, seed=self.seed, steps=self.steps, stage=stage, on_progress=self.on_progress)
-        return Task(head, self.about, self.kb)
-
-    def held_out(self, *, complete: bool) -> list[list[tuple[Document, Result]]]:
-        """For each fold, its documents with their results from a task tuned on the rest."""
-        folds, results = make_folds(len(self.documents), self.seed, complete=complete), []
-        for count, fold in enumerate(folds, 1):
-            rest = sorted(set(range(len(self.documents))).difference(fold))
-            task = self.teach(rest, f"fold {count} of {len(folds)}")
-            results.append([(self.documents[n], task.result(self.documents[n], self.pages[n])) for n in fold])
-        return results
+    if calibrate and 2 * len(conventions.fields + conventions.columns) > len(labels):
+        about = replace(about, calibration=course.calibration())
+    if cross_validate:
+        report = replace(report, cross_validation=course.cross_validation())
+    return Task(course.teach(), about, base, report)
 
 
 def _labelled(

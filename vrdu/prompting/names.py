@@ -23,10 +23,10 @@ _SHORT_FORMS = {
 def readable(label: str) -> str:
     """`menu.unitprice` gives "menu unit price" and `invoiceNo` "invoice number"; plain words stay."""
     pieces = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label))
-    if " " in label.strip() or not pieces:
+    if " " in label.strip() or len(pieces) < 2:
         return label.strip()
     words = [word for piece in pieces for word in _unglued(piece.lower())]
-    return " ".join(dict.fromkeys(_SHORT_FORMS.get(word, word) if len(words) > 1 else word for word in words))
+    return " ".join(dict.fromkeys(_SHORT_FORMS.get(word, word) for word in words))
 
 
 def _unglued(piece: str) -> list[str]:
@@ -45,4 +45,4 @@ def _unglued(piece: str) -> list[str]:
 @cache
 def _glossary_words() -> frozenset[str]:
     text = (files("vrdu.kb_service") / "starter.tsv").read_text("utf-8")
-    return frozenset(re.findall(r"[a-z]{4,}", text.lower())) | frozenset(_SHORT_FORMS)
+    return frozenset(re.findall(r"[a-z]{4,}", text.lower())) | frozenset(_SHORT_FORMS) - {"no", "nr", "dt"}

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import Literal
+from typing import Literal, get_args
 
 from vrdu.errors import UsageError
+from vrdu.kb_service import Mention
 from vrdu.prompting.names import readable
 
 TaskKind = Literal["ser", "classify", "qa"]
@@ -58,6 +59,13 @@ def check_choice(what: str, value: str, known: Sequence[str]) -> None:
         raise UsageError(f"unknown {what} {value!r}; choose from {', '.join(known)}")
 
 
+def check_method(method: str, task: str) -> None:
+    check_choice("task", task, get_args(TaskKind))
+    check_choice("method", method, get_args(Method))
+    if method == "pptser" and task != "ser":
+        raise UsageError(f"the method pptser cannot do {task}; use deep or knowvrdu")
+
+
 def name_labels(labels: Sequence[str], descriptions: Mapping[str, str] | None = None) -> list[str]:
     """The plain words that stand for each label in a prompt."""
     return [(descriptions or {}).get(label) or readable(label) for label in labels]
@@ -73,6 +81,10 @@ def class_prompt(names: Sequence[str]) -> Prompt:
 
 def tag_prompt(names: Sequence[str]) -> Prompt:
     return Prompt(tags=(BACKGROUND, *names, *BOUNDARIES))
+
+
+def knowledge_text(mention: Mention) -> str:
+    return f"{mention.label}: {mention.description}" if mention.description else mention.label
 
 
 def _letter(number: int) -> str:

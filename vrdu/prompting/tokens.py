@@ -24,6 +24,8 @@ class Vocabulary:
         tokenizer.no_padding()
         tokenizer.no_truncation()
         self._tokenizer = tokenizer
+        added = tokenizer.get_added_tokens_decoder()
+        self._reserved = {number for number, token in added.items() if token.special} - {specials.unknown}
         self.specials, self.max_tokens = specials, max_tokens
 
     def encode_words(self, words: Sequence[str]) -> list[list[int]]:
@@ -34,9 +36,17 @@ class Vocabulary:
         # Byte-level vocabularies know a word by the space before it; the others drop that space.
         spaced = [f" {word.strip()}" for word in words]
         encodings = self._tokenizer.encode_batch_fast(spaced, add_special_tokens=False)
-        return [encoding.ids[: self.max_tokens // 8] or [self.specials.unknown] for encoding in encodings]
+        return [self._plain(encoding.ids)[: self.max_tokens // 8] for encoding in encodings]
 
     def encode(self, text: str) -> list[int]:
-        return self._tokenizer.encode(f" {text.strip()}", add_special_tokens=False).ids or [
-            self.specials.unknown
-        ]
+        return self._plain(self._tokenizer.encode(f" {text.strip()}", add_special_tokens=False).ids)
+
+    def _plain(self, ids: list[int]) -> list[int]:
+        """SentencePiece vocabularies hold the special tokens as ordinary pieces too, so those are spelled out."""
+        if self._reserved.isdisjoint(ids):
+            return ids or [self.specials.unknown]
+        pieces = (
+            map(self._tokenizer.token_to_id, self._tokenizer.id_to_token(n)) if n in self._reserved else [n]
+            for n in ids
+        )
+        return [self.specials.unknown if n is None else n for piece in pieces for n in piece]

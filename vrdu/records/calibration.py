@@ -32,7 +32,7 @@ class Calibration(Struct, frozen=True):
         return 1 / (1 + exp(-self.slope * _log_odds(score) - shift))
 
 
-def calibrate(outcomes: Sequence[Outcome]) -> Calibration:
+def fit_calibration(outcomes: Sequence[Outcome]) -> Calibration:
     """Logistic regression by Newton's method, with priors strong enough for a couple of dozen outcomes."""
     import numpy as np
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from torch import Tensor
 from torch.nn import functional
 
-from vrdu.documents import Page
+from vrdu.documents import Page, ReadOptions
 from vrdu.fusion.backbones.blocks import Stream, Weights, attend
 from vrdu.prompting.hub import first_position
 from vrdu.prompting.tokens import Vocabulary
@@ -97,7 +97,7 @@ class Backbone:
         """The word embeddings of `ids`, which soft prompts may add to or replace before `embed`."""
         return self.word_embeddings[self.integers(ids)]
 
-    def see(self, page: Page) -> Tensor | None:
+    def see(self, page: Page, reading: ReadOptions | None = None) -> Tensor | None:
         """The page's picture as `embed` takes it, or None if it has none or the model is blind."""
         return None
 

@@ -7,15 +7,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from vrdu import documents
+from vrdu.documents import Page, ReadOptions, page_image
 from vrdu.fusion.backbones.base import Backbone, States
 
 
 class LayoutLMv3(Backbone):
-    def see(self, page: documents.Page) -> Tensor | None:
+    def see(self, page: Page, reading: ReadOptions | None = None) -> Tensor | None:
         from PIL import Image
 
-        picture = documents.page_image(page) if "cls_token" in self.weights else None
+        picture = (
+            page_image(page, reading, longest=4 * self.config.input_size)
+            if "cls_token" in self.weights
+            else None
+        )
         if picture is None:
             return None
         small = picture.convert("RGB").resize((self.config.input_size,) * 2, Image.Resampling.BILINEAR)

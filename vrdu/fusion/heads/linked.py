@@ -11,14 +11,14 @@ from vrdu.fusion.backbones import Backbone, States
 from vrdu.fusion.decoding import Decoded, decode_links
 from vrdu.fusion.encoders import DROPOUT, DeepEncoder, Reading, pool
 from vrdu.fusion.heads.base import Choice, Prediction
-from vrdu.fusion.heads.parts import KeyScores, LinkScores, N_CUES, cues_of, line_means
+from vrdu.fusion.heads.parts import N_CUES, KeyScores, LinkScores, cues_of, line_means
 from vrdu.fusion.heads.tagging import BACKGROUND, UNSURE, TagHead, TagLesson
 from vrdu.fusion.inputs import EncodedPage, View, extent
+from vrdu.fusion.knobs import K
 from vrdu.fusion.spans import Spans, choice_loss
 from vrdu.fusion.spec import Spec
 from vrdu.prompting.prompts import entity_prompt, tag_prompt
 from vrdu.prompting.windows import passes, room
-from vrdu.fusion.knobs import K
 
 _BEGINNING_WEIGHT = 3.0
 """An entity counts once in the score however long it is, so its first word counts most in the loss."""

@@ -6,12 +6,12 @@ from torch.nn import functional
 
 from vrdu.fusion.backbones import Backbone
 from vrdu.fusion.inputs import EncodedPage, View
+from vrdu.fusion.knobs import K
 from vrdu.fusion.meanings import MENTION_CUES, embed_texts
 from vrdu.fusion.spans import NEVER
 from vrdu.fusion.spec import Spec
 from vrdu.prompting.cues import WORD_CUES
 from vrdu.prompting.links import link_priors
-from vrdu.fusion.knobs import K
 
 N_CUES = WORD_CUES.n_rows + MENTION_CUES.n_rows
 
