@@ -8,6 +8,7 @@ from pathlib import Path
 
 import measuring
 import systems
+from isal import igzip
 from qwikidata.entity import WikidataItem, WikidataProperty
 from qwikidata.json_dump import WikidataJsonDump
 
@@ -35,6 +36,13 @@ def timed(read: Callable[[Path], int], dump: Path) -> tuple[float, int]:
     return time.process_time() - started, count
 
 
+def repeat(dump: Path, times: int, out: Path) -> None:
+    entities = igzip.decompress(dump.read_bytes()).strip()[1:-1].strip()
+    parts = [b"[\n", entities + b",\n", entities + b"\n]\n"]
+    first, middle, last = map(igzip.compress, parts)
+    out.write_bytes(first + middle * (times - 1) + last)
+
+
 def main() -> None:
     options = systems.arguments(__doc__).parse_args()
     dump = options.data / "wikidata" / "dump-sample.json.gz"
@@ -48,6 +56,11 @@ def main() -> None:
     for name in ("first", "second"):
         cost = measuring.watched("build", systems.table(options.data), "--out", scratch / name)
         print(f"{name} build on a machine: {cost}, {measuring.size(scratch / name)}")
+    repeat(dump, 30, scratch / "dump.json.gz")
+    print(
+        "the dump 30 times over:",
+        measuring.watched("build", scratch / "dump.json.gz", "--out", scratch / "dump"),
+    )
     page = min((options.data / "funsd" / "testing_data" / "annotations").iterdir())
     for arguments in (["--help"], ["link", page]):
         print(f"vrdu-kb {arguments[0]}: {sorted(measuring.seconds(*arguments) for _ in range(5))[2]:.2f} s")

@@ -30,7 +30,7 @@ ENTRIES = [
     Entry("Q7186", "Marie Curie", "physicist", types=("Q5",), popularity=1),
     Entry("Q36253", "wingspan", "distance between the tips of the wings", popularity=0.9),
     Entry("P2050", "wingspan", "distance from one wingtip to the other", popularity=0.5),
-    Entry("P1817", "addressee", "person to whom a letter is addressed", ("recipient",), parents=("P710",)),
+    Entry("P1817", "addressee", "person to whom a letter goes to be read", ("recipient",), parents=("P710",)),
     Entry("Q308", "Mercury", "planet nearest the Sun", popularity=0.95),
 ]
 

@@ -158,6 +158,14 @@ def test_a_damaged_base_is_refused(tmp_path, folder, pattern, content, cause):
         open_kb(copy)
 
 
+def test_a_file_of_the_right_size_but_zeroed_is_refused(tmp_path, folder):
+    copy = shutil.copytree(folder, tmp_path / "kb")
+    for path in copy.glob("*/usage.json"):
+        path.write_bytes(bytes(path.stat().st_size))
+    with pytest.raises(VrduError, match="build it again"):
+        open_kb(copy)
+
+
 def test_the_default_base_can_be_set(monkeypatch, folder):
     assert open_kb().name == "starter"
     monkeypatch.setenv("VRDU_KB", str(folder))

@@ -43,7 +43,8 @@ def pairs(mentions):
         ("C. C. Brandt", []),
     ],
 )
-def test_the_starter_reads_a_form(starter, typeset, line, expected):
+def test_the_starter_reads_a_form(starter, base, typeset, line, expected):
+    assert pairs(base.link(typeset(line))) == expected
     assert pairs(starter.link(typeset(line))) == pairs(starter.link_text(line)) == expected
 
 

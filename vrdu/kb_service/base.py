@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from hashlib import blake2b
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
@@ -69,8 +69,17 @@ class LocalBase:
 
     def link_text(self, text: str) -> list[Mention]:
         return [
-            self._mention(text[start:end], row, score, start=start, end=end)
+            Mention(
+                text=text[start:end],
+                start=start,
+                end=end,
+                id=entry.id,
+                label=entry.label,
+                description=entry.description,
+                score=score,
+            )
             for start, end, row, score in self._link(text, is_prose=True)
+            for entry in [self._entry(row)]
         ]
 
     def describe(self, ids: Iterable[str]) -> list[Entry | None]:
@@ -108,15 +117,22 @@ class LocalBase:
 
     def _link_page(self, page: Page, number: int, first_word: int) -> Iterable[Mention]:
         lines = find_lines(page)
-        text = "\n".join([" ".join([page.words[index].text for index in line]) for line in lines])
-        order = [index for line in lines for index in line]
-        starts = list(accumulate([len(page.words[index].text) + 1 for index in order], initial=0))
+        texts, order = [word.text for word in page.words], list(chain.from_iterable(lines))
+        text = "\n".join([" ".join(map(texts.__getitem__, line)) for line in lines])
+        starts = list(accumulate([len(texts[index]) + 1 for index in order], initial=0))
         for start, end, row, score in self._link(text, is_prose=False):
             words = order[bisect_right(starts, start) - 1 : bisect_right(starts, end - 1)]
-            boxes = [page.words[index].box for index in words]
-            box = enclose(boxes) if len(boxes) > 1 else boxes[0]
-            indices = tuple([first_word + index for index in words])
-            yield self._mention(text[start:end], row, score, page=number, words=indices, box=box)
+            boxes, entry = [page.words[index].box for index in words], self._entry(row)
+            yield Mention(
+                text=text[start:end],
+                page=number,
+                words=tuple([first_word + index for index in words]),
+                box=enclose(boxes) if len(boxes) > 1 else boxes[0],
+                id=entry.id,
+                label=entry.label,
+                description=entry.description,
+                score=score,
+            )
 
     def _link(self, text: str, *, is_prose: bool) -> list[Link]:
         link = partial(self._linker.link, text, is_prose=is_prose)
@@ -125,12 +141,6 @@ class LocalBase:
         else:
             links = self._cached("text" if is_prose else "page", text, _LINKS, link)
         return [each for each in links if each[3] >= self._min_score]
-
-    def _mention(self, text: str, row: int, score: float, **place: Any) -> Mention:
-        entry = self._entry(row)
-        return Mention(
-            text=text, id=entry.id, label=entry.label, description=entry.description, score=score, **place
-        )
 
     def _rank(self, text: str, limit: int) -> list[tuple[int, float]]:
         if self.store.encoder is None:

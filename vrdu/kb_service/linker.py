@@ -48,7 +48,7 @@ class Linker:
         ]
 
     def _link_passage(self, text: str, is_prose: bool, cast: "_Cast") -> list[Link]:
-        spots, words = self._spotter.find(text)
+        spots, words = self._spotter.find(text, is_prose)
         candidates: list[_Candidate] = []
         settled_end = 0
         for start, end, standing in sorted(spots, key=lambda spot: (spot[0], -spot[1])):
@@ -59,7 +59,7 @@ class Linker:
                 if readings[0][0] > _SETTLED - 1:
                     settled_end = end  # No part of it need be read.
         candidates.sort(key=lambda candidate: candidate[0] - candidate[1])
-        fit = self._fit(words, candidates)
+        fit = self._fit(words, candidates, is_prose)
         choices = [
             (start, end, *cast.choose(text[start:end], standing, readings, fit))
             for start, end, standing, readings in candidates
@@ -73,9 +73,14 @@ class Linker:
                 links.append((start, end, row, round(score, 2)))
         return sorted(links)
 
-    def _fit(self, words: list[str], candidates: list[_Candidate]) -> dict[int, float]:
+    def _fit(self, words: list[str], candidates: list[_Candidate], is_prose: bool) -> dict[int, float]:
         """What the passage's `words` add to the log odds of each row that is in doubt."""
-        rows = [sense.row for *_, readings in candidates if _is_in_doubt(readings) for _, sense in readings]
+        rows = [
+            sense.row
+            for *_, readings in candidates
+            if _is_in_doubt(readings, is_prose)
+            for _, sense in readings
+        ]
         if not rows or self._store.encoder is None:
             return {}
         rows = list(dict.fromkeys(rows))
@@ -83,11 +88,13 @@ class Linker:
         return dict(zip(rows, (_CONTEXT_WEIGHT * (similarity - _USUAL_SIMILARITY)).tolist(), strict=True))
 
 
-def _is_in_doubt(readings: list[Reading]) -> bool:
+def _is_in_doubt(readings: list[Reading], is_prose: bool) -> bool:
     odds, sense = readings[0]
     if sense.traits & t.COMMON_NOUNS:
         return odds > 0 and len(readings) > 1 and odds - readings[1][0] < _SETTLED
-    return odds > -2 and (odds < _SETTLED or (len(readings) > 1 and odds - readings[1][0] < 2 * _SETTLED))
+    return odds > (-2 if is_prose else -1) and (
+        odds < _SETTLED or (len(readings) > 1 and odds - readings[1][0] < 2 * _SETTLED)
+    )
 
 
 class _Cast:

@@ -7,6 +7,7 @@ from vrdu.kb_service.names import STOP_WORDS, check, name_key, near_keys, spelli
 from vrdu.kb_service.segment import Sense
 from vrdu.kb_service.spotting import CELL, KEY
 from vrdu.kb_service.store import Store
+from vrdu.kb_service.usage import UNKNOWN, use_of
 
 Match = tuple[Sense, float, bool]
 """A sense, what the difference in spelling takes off its log odds, and whether the words are its plural."""
@@ -29,8 +30,8 @@ def find_matches(store: Store, text: str, words: list[str], traits: int, standin
         singulars = store.senses(name_key(letters[:-1]), traits & (t.COMMON_NOUNS | t.OWN))
         matches += _spelled(singulars, letters[:-1], _PLURAL_DOUBT, True)
     # A word that the base itself uses is taken as written: "fall" is not "fail", nor "contact" "contract".
-    if (len(senses) > n_exact or (is_label and not matches)) and not all(
-        word.lower() in store.usage or word.title() in store.usage for word in words
+    if (len(senses) > n_exact or (is_label and not matches)) and any(
+        use_of(word, store.usage) is UNKNOWN for word in words
     ):
         is_misread = senses and _MISREAD.search(text)
         if (is_misread or not matches) and len(letters) >= (4 if is_misread else 5 if is_label else 7):

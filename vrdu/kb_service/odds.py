@@ -14,7 +14,7 @@ from vrdu.kb_service.matching import find_matches
 from vrdu.kb_service.names import STOP_WORDS, TOKEN
 from vrdu.kb_service.segment import Sense
 from vrdu.kb_service.store import Store
-from vrdu.kb_service.usage import Usage, commonness, frequency
+from vrdu.kb_service.usage import Usage, use_of
 
 Reading = tuple[float, Sense]
 
@@ -72,7 +72,11 @@ def _kinds_possible(spot: _Spot) -> int:
         return traits
     if spot.is_prose:
         return traits | t.NAMED | t.PART
-    return traits if len(spot.words) == 1 and commonness(spot.text, spot.usage) > 0.9 else traits | t.NAMED
+    return (
+        traits
+        if len(spot.words) == 1 and use_of(spot.text, spot.usage).commonness > 0.9
+        else traits | t.NAMED
+    )
 
 
 def _as_curated(spot: _Spot, sense: Sense, is_plural: bool) -> float:
@@ -94,7 +98,7 @@ def _as_curated(spot: _Spot, sense: Sense, is_plural: bool) -> float:
         return 3.0
     odds = 2.5 if len(spot.words) > 1 else 2.0 if standing & s.IN_LABEL else 1.5
     if spot.is_prose and not standing & s.IN_LABEL:
-        odds -= 0.5 * math.log1p(min(frequency(word, spot.usage) for word in spot.words))
+        odds -= 0.5 * math.log1p(min(use_of(word, spot.usage).lower for word in spot.words))
     return odds - 2.5 * bool(standing & s.IN_WORD)
 
 
@@ -110,7 +114,7 @@ def _as_term(spot: _Spot, sense: Sense) -> float:
         odds += 1.5 if sense.traits & t.LABEL else -0.8
     else:
         # Short and frequent words have many meanings, and a base seldom holds them all.
-        odds += 0.35 * min(len(text), 10) - 0.5 * math.log1p(frequency(text, spot.usage)) - 3.0
+        odds += 0.35 * min(len(text), 10) - 0.5 * math.log1p(use_of(text, spot.usage).lower) - 3.0
         odds -= 2.0 * bool(standing & s.AFTER_NAME and text[0].isupper())
     if standing & _ALONE:
         return odds + 0.5
@@ -124,7 +128,7 @@ def _as_any_name(spot: _Spot) -> tuple[float, float, bool]:
     content = [word for word in words if word.lower() not in STOP_WORDS]
     if not content or words[0] in STOP_WORDS or words[-1] in STOP_WORDS:
         return _NEVER, 0.0, True
-    common = min([commonness(word, spot.usage) for word in content])
+    common = min([use_of(word, spot.usage).commonness for word in content])
     is_one_word = len(content) == 1 or len(text) <= 6
     capital_tells = spot.is_prose and not (standing & s.OPENING or text.isupper())
     odds = -0.5 - common * (2.0 if capital_tells else 5.0 if is_one_word else 4.0)
@@ -151,8 +155,7 @@ def _as_name(spot: _Spot, sense: Sense, odds: float, common: float, is_one_word:
         odds -= is_one_word
     elif is_one_word:
         # The names that the base's own descriptions use, mostly places, are the well-known ones.
-        uses = spot.usage.get(text.title(), 0) + spot.usage.get(text, 0)
-        odds += 0.5 * min(3.0, math.log1p(uses)) * (1 - common)
+        odds += 0.5 * min(3.0, math.log1p(use_of(text, spot.usage).capital)) * (1 - common)
         odds += 7.0 * bool(spot.standing & s.IN_ADDRESS and len(text) <= 3)
         odds -= 3.0 * bool(traits & t.PEOPLE and spot.standing & (s.BEFORE_WORD | s.IN_TITLE | s.IN_NAME))
     return odds - 4.5 * bool(traits & t.UPPER and not text.isupper())

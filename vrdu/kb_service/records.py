@@ -1,6 +1,6 @@
 """What a knowledge base holds and returns. These records are also the JSON that `vrdu-kb` prints."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Protocol
 
 from msgspec import Struct
@@ -9,9 +9,6 @@ from vrdu.documents import Box, Document
 
 MIN_SCORE = 0.5
 """The score under which a link is left out, unless another is asked for."""
-
-OnProgress = Callable[[str, int, int | None], None]
-"""Called with a stage, how much of it is done, and its total if that is known."""
 
 
 class Entry(Struct, frozen=True, gc=False):

@@ -40,6 +40,7 @@ class Segment:
         self._key_array = np.frombuffer(files["keys"], np.uint64)
         self.size = len(self._rows) // 2
         self.vectors = np.frombuffer(files["vectors"], np.int8).reshape(self.size, -1)
+        self.source = self.entry(0).source
 
     @classmethod
     def open(cls, folder: Path) -> Self:

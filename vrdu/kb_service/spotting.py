@@ -3,13 +3,13 @@
 import re
 from functools import lru_cache
 from itertools import accumulate, compress
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from vrdu.kb_service.names import MAX_TOKENS, STOP_WORDS, TOKEN, digest, outline, spelling
 from vrdu.kb_service.store import Store
-from vrdu.kb_service.usage import commonness
+from vrdu.kb_service.usage import UNKNOWN, use_of
 
 # How a spot stands. One that is none of the first three is part of a sentence.
 KEY = 1 << 0  # a label that ends in a colon
@@ -37,20 +37,26 @@ _NUMBER = re.compile(r"\.? [(+]?\d[\d() -]{4}")
 _JOINTS = frozenset("-'’@")
 _SPACES = frozenset([" ", "-", "- "])
 
-# Kinds of token. The last three have a capital.
+# Kinds of token. The last three are capitalised.
 _FILLER, _STOP, _WORD, _INITIAL, _EVERYDAY, _NAME = range(6)
-_MEANINGFUL = (_WORD, _EVERYDAY, _NAME)
+# By its first token, how many a name may have. Only titles and the names of bodies run long.
+_LONGEST = {_FILLER: 3, _STOP: 5, _WORD: 4, _INITIAL: 6, _EVERYDAY: MAX_TOKENS, _NAME: MAX_TOKENS}
+_VAGUE_FREQUENCY = 30
 
 
-class _Token(NamedTuple):
+class _Token(Struct, gc=False):
     outline: bytes
     kind: int
     may_name: bool
     may_be_plural: bool
+    is_known: bool
+    is_vague: bool
+    """So common a word that, alone on a page, Wikidata's meanings for it would be guesses."""
 
 
 Clause = tuple[int, int, int, int, bool, bool]
 """Its range of tokens, its first and last word, whether it is short, and whether a colon ends it."""
+_Run = tuple[int, int, Clause]
 
 
 class Spotter:
@@ -58,47 +64,72 @@ class Spotter:
         self._store = store
         self._token = lru_cache(1 << 16)(self._read_token)
 
-    def find(self, text: str) -> tuple[list[Spot], list[str]]:
-        """The spots of `text`, and its words that carry meaning.
+    def find(self, text: str, is_prose: bool) -> tuple[list[Spot], list[str]]:
+        """The spots of `text`, and its words that say most about its subject.
 
-        A spot is a run of tokens that the store has a name like, or a short line, as that may hold a typo.
+        A spot is a run of tokens that the store has a name like, or a short line that may be one.
         """
         pieces = TOKEN.split(f"{text}\n")
         tokens = list(map(self._token, pieces[1::2]))
         page = _Tokens(text, pieces, [token.kind for token in tokens], self._store.has_own)
-        runs, keys = [], []
-        for clause in page.clauses:
+        is_telling = [token.may_name and (is_prose or not token.is_vague) for token in tokens]
+        runs, keys = self._runs(tokens, page.clauses)
+        in_glossary, in_wikidata = self._store.holds(np.array(keys, np.uint64))
+        found = [runs[number] for number in np.flatnonzero(in_glossary).tolist()]
+        for number in np.flatnonzero(in_wikidata).tolist():
+            first, last, clause = run = runs[number]
+            if last > first or is_telling[first] or clause[2] == clause[3]:
+                found.append(run)
+        found += [
+            (clause[2], clause[3], clause)
+            for clause in page.clauses
+            if clause[4] and self._may_be_label(tokens[clause[2] : clause[3] + 1])
+        ]
+        return [page.spot(*run) for run in dict.fromkeys(found)], list(compress(pieces[1::2], is_telling))
+
+    def _runs(self, tokens: list[_Token], clauses: list[Clause]) -> tuple[list[_Run], list[int]]:
+        """Each run that could be a name, with its key. One that may be a plural comes again as a singular."""
+        runs, keys, with_codes = [], [], self._store.has_own
+        for clause in clauses:
             begin, stop, _, last_word, _, _ = clause
-            for first in range(begin, stop if self._store.has_own else last_word + 1):
+            for first in range(begin, stop if with_codes else last_word + 1):
+                longest = MAX_TOKENS if with_codes else _LONGEST[tokens[first].kind]
                 joined, last, is_named = b"", first, False
-                for letters, kind, may_name, may_be_plural in tokens[first : min(stop, first + MAX_TOKENS)]:
-                    joined += letters
-                    if is_named := is_named or may_name or (kind == _INITIAL and last > first):
+                for token in tokens[first : stop if stop < first + longest else first + longest]:
+                    joined += token.outline
+                    if is_named := is_named or token.may_name or (token.kind == _INITIAL and last > first):
                         runs.append((first, last, clause))
                         keys.append(digest(joined))
-                        if may_be_plural:
+                        if token.may_be_plural:
                             runs.append(runs[-1])
                             keys.append(digest(joined[:-1]))
                     last += 1
-        held = np.flatnonzero(self._store.holds(np.array(keys, np.uint64))).tolist()
-        labels = [(clause[2], clause[3], clause) for clause in page.clauses if clause[4]]
-        spots = [page.spot(*run) for run in dict.fromkeys([*map(runs.__getitem__, held), *labels])]
-        return spots, list(compress(pieces[1::2], [kind in _MEANINGFUL for kind in page.kinds]))
+        return runs, keys
+
+    def _may_be_label(self, tokens: list[_Token]) -> bool:
+        """Whether a short line in which no name was found is worth reading: "To:", or one with a typo."""
+        n_unknown, is_stop = 0, True
+        for token in tokens:
+            if token.kind in (_FILLER, _INITIAL):
+                return False
+            n_unknown += not token.is_known
+            is_stop = is_stop and token.kind == _STOP
+        # A typo makes one unknown word. More make a name, which only the user's glossary would have.
+        return is_stop or n_unknown == 1 or (n_unknown > 1 and (self._store.has_own or not self._store.usage))
 
     def _read_token(self, token: str) -> _Token:
-        letters = spelling(token)
+        letters, usage = spelling(token), self._store.usage
         if not _LETTERS.search(token):
             kind = _INITIAL if len(token) == 1 and token.isupper() else _FILLER
-        elif token.lower() in STOP_WORDS:
-            kind = _STOP
-        elif token[0].isupper():
-            kind = _EVERYDAY if commonness(token, self._store.usage) > 0.5 else _NAME
-        else:
-            kind = _WORD
-        # A user's glossary may hold codes such as "A100" or "40712". In Wikidata they would be noise.
-        may_be_code = self._store.has_own and kind == _FILLER and len(token) > 1
+            # A user's glossary may hold codes such as "A100" or "40712". In Wikidata they would be noise.
+            return _Token(outline(letters), kind, self._store.has_own and len(token) > 1, False, False, False)
+        if token.lower() in STOP_WORDS:
+            return _Token(outline(letters), _STOP, False, False, True, False)
+        use = use_of(token, usage)
+        kind = _WORD if not token[0].isupper() else _EVERYDAY if use.commonness > 0.5 else _NAME
         may_be_plural = len(letters) > 3 and letters.endswith(b"s")
-        return _Token(outline(letters), kind, kind in _MEANINGFUL or may_be_code, may_be_plural)
+        is_vague = use.commonness > 0.8 and use.lower >= _VAGUE_FREQUENCY
+        return _Token(outline(letters), kind, True, may_be_plural, use is not UNKNOWN, is_vague)
 
 
 def is_code(text: str) -> bool:
@@ -113,10 +144,10 @@ class _Tokens:
         offsets = list(accumulate(map(len, pieces)))
         self.starts, self.ends = offsets[::2], offsets[1::2]
         self.clauses: list[Clause] = []
-        begin = 0
+        begin, is_word = 0, [kind != _FILLER and kind != _INITIAL for kind in kinds]
         for stop, gap in enumerate(self.gaps):
             if gap != " " and (end := _CLAUSE_END.search(gap)):
-                words = [n for n in range(begin, stop) if kinds[n] not in (_FILLER, _INITIAL)]
+                words = list(compress(range(begin, stop), is_word[begin:stop]))
                 if not words and kinds[begin:stop] == [_INITIAL, _INITIAL]:
                     words = [begin, begin + 1]  # Such as N/A or U.K.
                 if words:

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from msgspec.structs import replace
 
+from vrdu.errors import VrduError
 from vrdu.kb_service.encoder import Encoder, unit
 from vrdu.kb_service.manifest import Manifest
 from vrdu.kb_service.names import digest, id_key
@@ -34,21 +35,31 @@ class Store:
         self.usage = usage or {}
         self.starts = [0, *accumulate(segment.size for segment in segments)]
         self._placed = list(zip(segments, self.starts, strict=False))
-        self._glossaries = [each for each in self._placed if each[0].entry(0).source != "wikidata"]
-        self.has_own = any(segment.entry(0).source == "glossary" for segment in segments)
+        self._glossaries = [each for each in self._placed if each[0].source != "wikidata"]
+        self.has_own = any(segment.source == "glossary" for segment in segments)
 
     @classmethod
     def open(cls, folder: Path, manifest: Manifest) -> Self:
         largest = max(manifest.segments, key=lambda part: (part.kind == "wikidata", part.entries))
-        return cls(
-            [Segment.open(folder / part.name) for part in manifest.segments],
-            f"{digest(''.join(part.name for part in manifest.segments).encode()):016x}",
-            encoder=Encoder(folder / manifest.encoder.name) if manifest.encoder else None,
-            usage=read_usage(folder / largest.name),
-        )
+        try:
+            return cls(
+                [Segment.open(folder / part.name) for part in manifest.segments],
+                f"{digest(''.join(part.name for part in manifest.segments).encode()):016x}",
+                encoder=Encoder(folder / manifest.encoder.name) if manifest.encoder else None,
+                usage=read_usage(folder / largest.name),
+            )
+        except (OSError, ValueError) as error:
+            raise VrduError(
+                f"{folder}: some of its files cannot be read ({error}); build it again"
+            ) from error
 
     def holds(self, keys: np.ndarray) -> np.ndarray:
-        return np.logical_or.reduce([segment.holds(keys) for segment in self.segments])
+        """Whether a glossary has each key, and whether Wikidata has: (2, len(keys))."""
+        held, order = np.zeros((2, len(keys)), bool), keys.argsort()
+        for segment in self.segments:
+            # In order, the searches share their way through memory.
+            held[int(segment.source == "wikidata"), order[segment.holds(keys[order])]] = True
+        return held
 
     def senses(self, key: int, traits: int = 0) -> list[Sense]:
         """The senses under `key`; with `traits`, only those that have one of them."""

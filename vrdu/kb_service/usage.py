@@ -12,8 +12,18 @@ from vrdu.kb_service.segment import Segment
 
 FILE = "usage.json"
 
-Usage = Mapping[str, int]
-"""How often each word, as it is cased, occurs in a sample of at most 250,000 entries."""
+
+class Use(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """How often a word is written in lower case and with a capital, in at most 250,000 entries."""
+
+    lower: int
+    capital: int
+    commonness: float
+    """From 0 for a name or an unknown word, to 1 for an everyday one."""
+
+
+Usage = Mapping[str, Use]
+UNKNOWN = Use(0, 0, 0.0)
 
 _SAMPLE = 250_000
 _WORD = re.compile(r"[^\W\d_]{2,}")
@@ -30,20 +40,18 @@ def write_usage(folder: Path) -> None:
             # A first word, or one in a title, has a capital whatever it is.
             counts.update(words[1:] if words and not words[0].islower() else words)
             counts.update(filter(str.islower, _WORD.findall(" ".join((entry.label, *entry.aliases[:3])))))
-    (folder / FILE).write_bytes(msgspec.json.encode({word: n for word, n in counts.items() if n > 1}))
+    uses = {}
+    for word in sorted({word.lower() for word, count in counts.items() if count > 1}):
+        lower = counts[word] + (counts[word[:-1]] if word.endswith("s") else 0)
+        capital = counts[word.title()] + counts[word.upper()]
+        uses[word] = Use(lower, capital, round(lower / (lower + capital + 1), 2))
+    (folder / FILE).write_bytes(msgspec.json.encode(uses))
 
 
 def read_usage(folder: Path) -> Usage:
-    return msgspec.json.decode((folder / FILE).read_bytes(), type=dict[str, int])
+    return msgspec.json.decode((folder / FILE).read_bytes(), type=dict[str, Use])
 
 
-def frequency(word: str, usage: Usage) -> int:
-    """How often the word or its singular occurs in lower case."""
+def use_of(word: str, usage: Usage) -> Use:
     word = word.lower()
-    return usage.get(word, 0) + (usage.get(word[:-1], 0) if word.endswith("s") else 0)
-
-
-def commonness(word: str, usage: Usage) -> float:
-    """From 0 for a name or an unknown word, to 1 for one that is always written in lower case."""
-    lower = frequency(word, usage)
-    return lower and lower / (lower + usage.get(word.title(), 0) + usage.get(word.upper(), 0) + 1)
+    return usage.get(word) or (usage.get(word[:-1], UNKNOWN) if word[-1] == "s" else UNKNOWN)

@@ -1,6 +1,5 @@
 """Putting a base together from its sources, so that the old base stays whole until the new one is."""
 
-import logging
 import os
 import re
 import shutil
@@ -22,14 +21,12 @@ from vrdu.kb_service.building.options import BuildOptions
 from vrdu.kb_service.building.streaming import stream
 from vrdu.kb_service.index import write_index
 from vrdu.kb_service.manifest import Manifest, Part, describe_part, read_manifest
-from vrdu.kb_service.records import OnProgress
 from vrdu.kb_service.segment import Segment
 from vrdu.kb_service.sources import entity_linker
 from vrdu.kb_service.sources.blocks import STDIN, Source, read_blocks
 from vrdu.kb_service.sources.glossary import read_starter
 from vrdu.kb_service.sources.wikidata import EntityReader
-
-log = logging.getLogger(__name__)
+from vrdu.progress import OnProgress, silent
 
 WORK, LOCK = ".building", ".lock"
 LARGE_BASE = 50_000
@@ -45,7 +42,7 @@ def build(
     add: bool = False,
     starter: bool = True,
     workers: int | None = None,
-    on_progress: OnProgress = lambda stage, done, total: None,
+    on_progress: OnProgress = silent,
 ) -> Manifest:
     """Make the folder `out` a base of `sources`, and with `add` of what it holds already. Raises VrduError.
 
@@ -164,7 +161,7 @@ def _finish(draft: Draft, recipe: bytes, out: Path, on_progress: OnProgress) -> 
     on_progress("sorting names", 0, draft.size)
     draft.sort()
     on_progress("sorting names", draft.size, draft.size)
-    kind = Segment.open(draft.folder).entry(0).source
+    kind = Segment.open(draft.folder).source
     usage.write_usage(draft.folder)
     write_index(draft.folder, draft.size, partial(on_progress, "indexing"))
     size, name = draft.size, draft.fingerprint(recipe)

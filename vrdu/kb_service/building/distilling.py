@@ -13,8 +13,8 @@ from vrdu.cache import cache_home
 from vrdu.errors import VrduError
 from vrdu.kb_service.encoder import TABLE, TOKENIZER, unit
 from vrdu.kb_service.manifest import VERSION
-from vrdu.kb_service.records import OnProgress
 from vrdu.kb_service.sources.glossary import STARTER
+from vrdu.progress import OnProgress
 
 log = logging.getLogger(__name__)
 

@@ -95,10 +95,10 @@ class EntityReader:
                 f"the line that starts {_opening(json)} is cut off or is no entity ({error}); "
                 "get a whole copy, with one entity a line"
             ) from error
-        if entity.label is not None:
+        if entity.id and entity.label:
             return _from_row(entity)
         if entity.labels is None and entity.type is None:
-            raise VrduError(f"the line that starts {_opening(json)} has no 'label'; give every entity one")
+            raise VrduError(f"the line that starts {_opening(json)} has no 'label' or 'id'; fill it in")
         labels = _terms(entity.labels)
         if not labels:
             return None
@@ -121,13 +121,11 @@ def popularity(count: int, most: int) -> float:
     return round(min(1.0, math.log1p(max(0, count)) / math.log1p(most)), 3)
 
 
-def _from_row(row: Any) -> Entry | None:
+def _from_row(row: Any) -> Entry:
     sitelinks = row.sitelinks if isinstance(row.sitelinks, int) else 0
     share = popularity(sitelinks, _MOST_SITELINKS) if row.popularity is None else row.popularity
     if not 0 <= share <= 1:
         raise VrduError(f"{row.id} has popularity {share}; scale it to lie between 0 and 1")
-    if not (row.id and row.label.strip()):
-        return None
     aliases = tuple(row.aliases) if isinstance(row.aliases, list) else ()
     source = "wikidata" if WIKIDATA_ID.fullmatch(row.id) else "glossary"
     types, parents = row.instance_of or (), row.subclass_of or ()
