@@ -4,6 +4,7 @@ In each round, each system gets a new process, so every cache is empty, and link
 start from words and boxes. Loading, which for both includes a tokenizer, is not timed. Processor time counts.
 """
 
+import gc
 import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -24,6 +25,7 @@ def rate(system: str, data: Path, work: Path) -> float:
         def link(page):
             return peer(systems.page_text(page)[0])
 
+    gc.collect()  # Or the collection that loading has made due would fall among the pages.
     started = time.process_time()
     for page in pages:
         link(page)
@@ -32,7 +34,7 @@ def rate(system: str, data: Path, work: Path) -> float:
 
 def main() -> None:
     parser = systems.arguments(__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     ratios = []
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:

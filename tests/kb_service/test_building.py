@@ -122,7 +122,8 @@ def test_a_forgotten_add_does_not_destroy_a_large_base(tmp_path, table, monkeypa
     build([table], tmp_path / "kb", PLAIN, workers=1)
     with pytest.raises(UsageError, match="pass --add"):
         build([[VENDOR]], tmp_path / "kb", PLAIN)
-    assert open_kb(tmp_path / "kb").describe(["Q1"])[0].label == "Town1"
+    build([[VENDOR]], tmp_path / "kb", add=True)
+    assert [entry.label for entry in open_kb(tmp_path / "kb").describe(["Q1", "v:1"])] == ["Town1", "Paris"]
 
 
 def test_two_builds_cannot_share_a_folder(tmp_path):

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 LIFETIME = 7 * 24 * 3600
 """Seconds for which a result is cached."""
 MAX_HITS = 1000
-# A text shorter than this is linked in less time than Redis takes to answer.
+# A shorter text is linked too quickly to be worth a round trip.
 _MIN_CACHED_CHARACTERS = 300
 
 _LINKS = msgspec.msgpack.Decoder(list[Link])

@@ -1,6 +1,7 @@
 """A segment while it is written: files that only grow, and a journal from which to resume."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -72,6 +73,7 @@ class Draft:
         """Become the finished segment `folder`."""
         for name in ("journal", "names"):
             (self.folder / name).unlink()
+        shutil.rmtree(folder, ignore_errors=True)  # Left by a build that got this far and no further.
         self.folder.rename(folder)
 
     def _buckets(self) -> Iterator[np.ndarray]:
