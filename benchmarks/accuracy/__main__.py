@@ -52,7 +52,7 @@ def main():
 
 
 def summary(name, results):
-    """Means and standard deviations over splits. A use of knowledge is also set against none, split by split."""
+    """Means and standard deviations over splits. A use of knowledge is also paired with none."""
     runs, columns = results[name], defaultdict(list)
     for split, figures in runs.items():
         for key, value in figures.items():

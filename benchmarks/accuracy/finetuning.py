@@ -28,8 +28,9 @@ class FineTuning:
         torch.manual_seed(seed)
         self.backbone, self.bf16 = load_backbone(name), bf16
         self.labels = sorted({entity.label for each in documents for entity in each.entities})
+        # In bfloat16 on a CPU, eager attention is the faster of the two stock kinds.
         self.model = AutoModelForTokenClassification.from_pretrained(
-            name, num_labels=1 + 2 * len(self.labels)
+            name, num_labels=1 + 2 * len(self.labels), attn_implementation="eager" if bf16 else None
         )
         self.optimizer = torch.optim.AdamW(self.model.parameters(), RATE, fused=True)
         self.schedule = torch.optim.lr_scheduler.LambdaLR(

@@ -44,6 +44,7 @@ class Rows:
             ),
             **{f"sroie-{k}": (partial(self.sroie, count=k), 3) for k in (5, 20)},
             "invoices": (self.invoices, 3),
+            "invoices/no-knowledge": (partial(self.invoices, knowledge=()), 3),
             "funsd-ocr": (self.funsd_ocr, 5),
             **{
                 f"knowledge/{name}": (partial(self.funsd, knowledge=uses), 5)
@@ -171,14 +172,14 @@ class Rows:
             },
         }
 
-    def invoices(self, split):
+    def invoices(self, split, **options):
         """Tuned on the typed values of five generated layouts, and tested on 100 others."""
         train = [replace(each, entities=None) for each in invoices(range(1000 + 5 * split, 1005 + 5 * split))]
-        scores = self.tune(train, seed=split).evaluate(invoices(range(2000, 2100)))
+        scores = self.tune(train, seed=split, **options).evaluate(invoices(range(2000, 2100)))
         return {"field f1": 100 * scores.fields.f1, "row f1": 100 * scores.rows.f1}
 
     def funsd_ocr(self, split):
-        """An entity is right by its OCR words, or by its text but for case and spaces; OCR caps the second."""
+        """An entity is judged by its OCR words, and by its true text but for case and spaces."""
         task = self.tune(map(own_ocr, self.data.funsd_split(5, split)), seed=split)
         forms = self.data.funsd("testing")
         scans = list(map(own_ocr, forms))

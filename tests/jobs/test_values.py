@@ -2,10 +2,12 @@
 
 import random
 
+import pytest
 from msgspec.structs import replace
 
 import vrdu
-from vrdu.documents import Document, Page, Word
+from vrdu.documents import Document, Entity, Page, Word
+from vrdu.records import Field, spans_of
 
 
 def receipt(seed, *, exact):
@@ -57,3 +59,53 @@ def test_a_field_that_is_not_printed_is_absent_and_still_scored(tiny):
     field = next(task.predict(without_total(9))).fields["owed"]
     assert (field.text, field.value) == (None, None)
     assert 0.5 < field.score < 1
+
+
+def test_a_field_with_no_example_on_any_page_is_flagged_and_not_guessed(tiny):
+    receipts = [receipt(seed, exact=False) for seed in range(3)]
+    task = vrdu.tune(
+        [replace(each, fields=each.fields | {"kind": "Utilities"}) for each in receipts],
+        backbone=tiny,
+        steps=10,
+    )
+    [result] = task.predict(receipts[0])
+    assert result.fields["kind"] == Field(None, None, 0, "never learnt")
+    assert {span.label for span in result.entities} == {"owed"}
+
+
+def test_a_confirmed_document_replaces_its_first_copy_and_outranks_the_sheet(tiny, tmp_path):
+    receipts = [receipt(seed, exact=False) for seed in range(3)]
+    (tmp_path / "labels.csv").write_text("file,owed\n" + "".join(f"{n},0.01\n" for n in range(3)))
+    confirmed = replace(receipts[0], entities=(Entity("owed", (3,)),))
+    report = vrdu.tune([*receipts, confirmed], values=tmp_path / "labels.csv", backbone=tiny, steps=1).report
+    assert report.labels["owed"] == {"found": 1, "not found": 2, "absent": 0, "unknown": 0}
+
+
+@pytest.mark.parametrize(("page_lengths", "flag"), [([90], None), ([10, 10], "runs over a page")])
+def test_a_long_value_comes_out_whole(tiny, page_lengths, flag):
+    def contract(seed):
+        shuffler, pages, words = random.Random(seed), [], []
+        for length in page_lengths:
+            own = [
+                Word(
+                    "".join(shuffler.choices("bcdfgh", k=2)),
+                    (20 + 30 * (n % 10), 60 + 14 * (n // 10), 46 + 30 * (n % 10), 72 + 14 * (n // 10)),
+                )
+                for n in range(length)
+            ]
+            words += range(len(words) + len(pages) + 1, len(words) + len(pages) + 1 + length)
+            pages.append(Page(400, 400, (Word("4711:", (20, 10, 60, 22)), *own)))
+        return Document(pages=tuple(pages), entities=(Entity("terms", tuple(words)),))
+
+    task = vrdu.tune(map(contract, range(4)), backbone=tiny, calibrate=False, steps=40)
+    field = next(task.predict(contract(9))).fields["terms"]
+    assert (field.text, field.flag) == (spans_of(contract(9))[0].text, flag)
+
+
+def test_the_headline_score_is_of_the_labels_that_most_documents_have(tiny):
+    receipts = [receipt(seed, exact=False) for seed in range(4)]
+    task = vrdu.tune(receipts, backbone=tiny, calibrate=False, steps=30)
+    boxed = replace(receipts[0], entities=(Entity("owed", (3,)),))
+    assert (
+        task.evaluate([boxed, *(replace(each, fields={"owed": "0.01"}) for each in receipts[1:])]).f1 == 0.25
+    )

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -55,9 +57,7 @@ def test_windows_fit_and_overlap_and_own_each_word_once(lengths, size):
         assert sum(lengths[word] for word in window.words) <= size
         assert window.words.start <= window.owned.start < window.owned.stop <= window.words.stop
     if size // 8 >= 12:
-        assert all(
-            one.words.stop > other.words.start for one, other in zip(windows, windows[1:], strict=False)
-        )
+        assert all(one.words.stop > other.words.start for one, other in pairwise(windows))
 
 
 @pytest.mark.parametrize("method", ["deep", "pptser", "knowvrdu"])

@@ -8,7 +8,7 @@ from seqeval.metrics import f1_score, precision_score
 from seqeval.metrics.sequence_labeling import get_entities
 
 from vrdu.documents import Document, Entity, Page, Question, Word
-from vrdu.records import Answer, Result, Span
+from vrdu.records import Answer, Field, Result, Span
 from vrdu.records.calibration import Outcome, fit_calibration
 from vrdu.records.scoring import anls, evaluate
 
@@ -61,8 +61,11 @@ def test_calibration_recovers_the_chance_of_being_right():
     shuffler = Random(0)
     odds = [shuffler.uniform(-6, 8) for _ in range(4000)]
     outcomes = [
-        Outcome("x", False, 1 / (1 + exp(-z)), shuffler.random() < 1 / (1 + exp(1 - z / 3))) for z in odds
+        Outcome("x", Field("a", "a", 1 / (1 + exp(-z))), shuffler.random() < 1 / (1 + exp(1 - z / 3)))
+        for z in odds
     ]
     calibration = fit_calibration(outcomes)
     for z in (-3, 0, 6):
-        assert calibration("x", False, 1 / (1 + exp(-z))) == pytest.approx(1 / (1 + exp(1 - z / 3)), abs=0.03)
+        assert calibration("x", Field("a", "a", 1 / (1 + exp(-z)))) == pytest.approx(
+            1 / (1 + exp(1 - z / 3)), abs=0.03
+        )

@@ -74,10 +74,10 @@ def test_an_unclear_sheet_names_the_cause(apply, text, cause):
 
 
 def test_a_confirmed_copy_keeps_its_corrections(typeset, tmp_path):
-    (tmp_path / "labels.csv").write_text("file,x\na.pdf,old\n")
-    documents = typeset("x", source="a.pdf", entities=(), fields={"x": "new"}), typeset("x", source="a.pdf")
-    labelled = apply_sheets(documents, values=tmp_path / "labels.csv")
-    assert [each.fields["x"] for each in labelled] == ["new", "old"]
+    (tmp_path / "labels.csv").write_text("file,x,y\na.pdf,old,more\n")
+    confirmed = typeset("x", source="a.pdf", entities=(), fields={"x": "new"})
+    [labelled] = apply_sheets([confirmed], values=tmp_path / "labels.csv")
+    assert labelled.fields == {"x": "new", "y": "more"}
 
 
 def test_items_may_name_their_file_once_or_say_there_are_none(apply):

@@ -11,6 +11,7 @@ from vrdu import samples
 from vrdu.cli import console, options
 from vrdu.cli.inputs import with_reading
 from vrdu.documents import Document, Failure, ReadOptions, read_all
+from vrdu.errors import UsageError
 from vrdu.kb_service import open_kb
 from vrdu.prompting import Built, build_prompts, load_vocabulary, name_labels
 from vrdu.prompting.prompts import TaskKind, check_method
@@ -43,6 +44,8 @@ def build(
 ) -> None:
     """Print the prompts that the model is given for each document."""
     check_method(method, task)
+    if labels if task == "qa" else question:
+        raise UsageError("--question is for --task qa, and --labels for ser and classify")
     base, descriptions = open_kb(kb), options.descriptions(describe)
     vocabulary = load_vocabulary(backbone) if backbone else None
     given = [

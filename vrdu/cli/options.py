@@ -36,7 +36,9 @@ Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
 
 
 def descriptions(given: Sequence[str] | None) -> dict[str, str]:
-    pairs = [[part.strip() for part in text.partition("=")[::2]] for text in given or ()]
+    pairs = [
+        (label.strip(), text.strip()) for label, _, text in (each.partition("=") for each in given or ())
+    ]
     if not all(map(all, pairs)):
         raise UsageError("--describe takes LABEL=TEXT, such as 'po=purchase order number'")
-    return {label: text for label, text in pairs}
+    return dict(pairs)

@@ -37,8 +37,10 @@ _STDOUT = 1
 _HIDDEN = (".", "~$", "__MACOSX")
 _LONERS = (None, Kind.TEXT)
 """Kinds of file that never share a document with another."""
-_PRE_ANNOTATIONS = re.compile(rb'\[\s*\{"data":\{"ocr":"data:')
-"""What `predict` wrote for Label Studio. Nobody has confirmed it, so it is read only when named."""
+_PREDICTIONS = re.compile(
+    rb'\[\s*\{"(data":\{"ocr":"data:|source":"(\\.|[^"\\])*","(entities|class|answers|error)")'
+)
+"""What `predict` wrote as a list or for Label Studio. It is unconfirmed, so it is read only when named."""
 _MAY_NAME_PICTURES = re.compile(rb'"(documents|annotations|predictions|ocr|questionId|transcription)"')
 
 
@@ -100,7 +102,7 @@ def belongs_to(path: Path, inputs: Sequence[Path]) -> bool:
         return False
     if _identity(path) in map(_identity, inputs):
         return True
-    if kind_of(path) in _LONERS or path.suffix.lower() in LINES_SUFFIXES:
+    if kind_of(path) in _LONERS or path.suffix.lower() in LINES_SUFFIXES or _PREDICTIONS.match(head_of(path)):
         return False
     path = path.resolve()
     others = map(Path.resolve, inputs)
@@ -152,7 +154,7 @@ class _Listing:
             return
         found = {}
         for file in self._walk(path, set()):
-            kind = None if _PRE_ANNOTATIONS.match(head_of(file)) else kind_of(file)
+            kind = None if _PREDICTIONS.match(head_of(file)) else kind_of(file)
             if kind not in _LONERS or (kind and self._plain_text) or _is_folder(file):
                 found[file] = kind
             else:

@@ -41,7 +41,7 @@ def decode_links(types: np.ndarray, links: np.ndarray, above: list[int]) -> Iter
 
 
 def decode_bio(types: np.ndarray, boundaries: np.ndarray) -> Iterator[Decoded]:
-    """PPTSER's rule: each word takes its best type and boundary, and a span that opens as inner is dropped."""
+    """PPTSER's rule: a word takes its best type and boundary; a span that opens as inner is dropped."""
     kinds, inner = types.argmax(1), boundaries.argmax(1)
     for start in np.flatnonzero((kinds > 0) & (inner == 0)).tolist():
         stop = start + 1

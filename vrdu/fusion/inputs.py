@@ -16,8 +16,8 @@ from vrdu.fusion.backbones import Backbone, States
 from vrdu.fusion.meanings import MENTION_CUES, Meanings
 from vrdu.kb_service import Mention
 from vrdu.prompting.cues import WORD_CUES, word_cues
-from vrdu.prompting.keys import find_keys
 from vrdu.prompting.links import LINK_CUES, find_links
+from vrdu.prompting.matches import MATCH_CUES, match_cues
 from vrdu.prompting.passage import Passage, read_passages
 from vrdu.prompting.windows import Window, cut_windows
 
@@ -32,6 +32,7 @@ class EncodedPage:
         self.tokens = backbone.vocabulary.encode_words(passage.texts)
         self.meanings = Meanings(passage, self.tokens, mentions, backbone)
         self.lower: dict[tuple[Window, int], States] = {}
+        self._matches: tuple[str, Tensor] | None = None
 
     @cached_property
     def pixels(self) -> Tensor | None:
@@ -55,15 +56,15 @@ class EncodedPage:
         return cues, self.backbone.integers(above)
 
     @cached_property
-    def keys(self) -> Tensor:
-        """Where each word's left and upper keys start and stop in the page, (words, 2, 2)."""
-        keys = [[(key.start, key.stop) for key in pair] for pair in find_keys(self.passage)]
-        return self.backbone.integers(keys).view(-1, 2, 2)
-
-    @cached_property
     def line_starts(self) -> Tensor:
         """The position at which each word's line starts."""
         return self.backbone.integers([line.start for line in self.passage.line_of_each_word()])
+
+    def matches(self, question: str) -> Tensor:
+        """(words, cues), true where a word has the cue from `question`. The latest are kept."""
+        if self._matches is None or self._matches[0] != question:
+            self._matches = question, self.flags(match_cues(question, self.passage), MATCH_CUES.n_rows)
+        return self._matches[1]
 
     def views(self, room: int) -> list["View"]:
         """Windows of `room` tokens over every word."""

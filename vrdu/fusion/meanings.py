@@ -11,6 +11,7 @@ from torch.nn import functional
 from vrdu.fusion.backbones import Backbone
 from vrdu.kb_service import Mention
 from vrdu.prompting.facts import Facts
+from vrdu.prompting.keys import find_keys
 from vrdu.prompting.passage import Passage
 from vrdu.prompting.prompts import knowledge_text
 
@@ -43,6 +44,17 @@ class Meanings:
         texts = {knowledge_text(mention) for mention, own in self._mentions if own[0] in words}
         return embed_texts(sorted(texts), self._backbone)
 
+    def with_keys(self, words: slice, *, linked: bool) -> Tensor:
+        """Unit vectors for some words, their keys to the left and their keys above, (3, words, width)."""
+        vectors = self.linked if linked else self.spelled
+        keys = [key for side in zip(*self._keys[words], strict=True) for key in side]
+        pooled = _means(keys, vectors, self._backbone).unflatten(0, (2, -1))
+        return functional.normalize(torch.cat([vectors[None, words], pooled]), dim=2)
+
+    @cached_property
+    def _keys(self) -> list[tuple[range, range]]:
+        return find_keys(self._passage)
+
     @cached_property
     def spelled(self) -> Tensor:
         """A unit vector for each word; zero for one without letters, which names nothing."""
@@ -72,8 +84,13 @@ def _tokenize(text: str, backbone: Backbone) -> list[int]:
 def _embed(groups: Sequence[Sequence[int]], backbone: Backbone) -> Tensor:
     if not groups:
         return torch.zeros(0, backbone.width, device=backbone.device)
-    starts = backbone.integers([0, *accumulate(map(len, groups[:-1]))])
-    ids = backbone.integers(list(chain.from_iterable(groups)))
-    means = functional.embedding_bag(ids, backbone.word_embeddings, starts)
     # All of a vocabulary's embeddings lean one way, which would make every text resemble every other.
-    return functional.normalize(means - backbone.mean_embedding, dim=1)
+    return functional.normalize(
+        _means(groups, backbone.word_embeddings, backbone) - backbone.mean_embedding, dim=1
+    )
+
+
+def _means(groups: Sequence[Sequence[int]], table: Tensor, backbone: Backbone) -> Tensor:
+    """The mean of each group of `table`'s rows; zero for an empty group."""
+    starts = backbone.integers([0, *accumulate(map(len, groups[:-1]))])
+    return functional.embedding_bag(backbone.integers(list(chain.from_iterable(groups))), table, starts)

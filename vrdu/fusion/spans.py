@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from vrdu.prompting.passage import Passage
 
@@ -39,24 +40,27 @@ class Spans:
     def scores(
         self, starts: Tensor, ends: Tensor, inside: Tensor | None = None, links: Tensor | None = None
     ) -> Tensor:
-        """Each span's score for each label, (spans, labels), from (words, labels) terms.
+        """Each span's score, from terms for each word and the result of `link_terms`.
 
-        With `links`, as `decode_links` takes them, a span also pays for each link that it keeps or cuts.
+        Without links, only spans in reading order count.
         """
-        words = self._words.clamp(max=len(starts) - 1)
-
-        def along(terms: Tensor) -> Tensor:
-            return terms.index_select(0, words.flatten()).unflatten(0, words.shape)
-
-        total = starts[None, :, None] + along(ends)
+        total = starts[:, None] + self._along(ends)
         if inside is not None:
-            total = total + along(inside).cumsum(2)
-        real = self._real
+            total = total + self._along(inside).cumsum(2)
         if links is None:
-            real = torch.stack([real[0], torch.zeros_like(real[1])])
-        else:
-            total = total + self._link_terms(links, words)[..., None]
-        return total.masked_fill(~real[..., None], NEVER).flatten(0, 2)
+            links = total.new_tensor([0, NEVER])[:, None, None]
+        return (total + links).masked_fill(~self._real, NEVER).flatten()
+
+    def link_terms(self, links: Tensor) -> Tensor:
+        """What each span pays for the links that it keeps and cuts. `links` is as for `decode_links`."""
+        # Past the end there is nothing to cut.
+        padded = torch.cat([links, links.new_tensor([[0, NEVER, NEVER]])])
+        cut = padded[1:, [0, 2]].logsumexp(1) + padded[self._down[:-1], :2].logsumexp(1)
+        skips = self._words[..., 1:] != self._words[..., :-1] + 1
+        kept = torch.where(
+            skips, self._along(links[:, 2])[..., 1:], self._along(links[:, 1:].logsumexp(1))[..., 1:]
+        )
+        return links[:, :1] + functional.pad(kept.cumsum(2), (1, 0)) + self._along(cut)
 
     def find(self, places: Sequence[Sequence[int]]) -> list[int]:
         """The numbers of the spans that are exactly one of `places`."""
@@ -70,23 +74,16 @@ class Spans:
         return numbers
 
     def best(self, scores: Tensor, count: int) -> Iterator[tuple[list[int], float]]:
-        """The positions and scores of the `count` best spans of one label."""
+        """The positions and scores of the `count` best spans."""
         longest = self._words.shape[2]
         top = scores.topk(min(count, len(scores)))
         for number, score in zip(top.indices.tolist(), top.values.tolist(), strict=True):
-            if score > NEVER:
+            if score > NEVER / 2:
                 yield self._words.flatten(0, 1)[number // longest, : number % longest + 1].tolist(), score
 
-    def _link_terms(self, links: Tensor, words: Tensor) -> Tensor:
-        joined = links[:, 1:].logsumexp(1)
-        # Past the end there is nothing to cut.
-        padded = torch.cat([links, links.new_tensor([[0, NEVER, NEVER]])])
-        following, below = padded[1:], padded[self._down[:-1]]
-        cut = following[:, [0, 2]].logsumexp(1) + below[:, :2].logsumexp(1)
-        kept = torch.stack([joined[words[0, :, 1:]], joined[words[1, :, 1:]]])
-        skips = words[1, :, 1:] != words[1, :, :-1] + 1
-        kept = torch.stack([kept[0], torch.where(skips, links[:, 2][words[1, :, 1:]], kept[1])])
-        return links[None, :, :1] + torch.nn.functional.pad(kept.cumsum(2), (1, 0)) + cut[words]
+    def _along(self, terms: Tensor) -> Tensor:
+        """The term of each span's last word."""
+        return functional.pad(terms, (0, 1)).index_select(0, self._words.flatten()).view(self._words.shape)
 
 
 def choice_loss(scores: Tensor, none: Tensor, right: Sequence[int]) -> Tensor:

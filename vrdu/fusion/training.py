@@ -7,10 +7,12 @@ from contextlib import contextmanager
 import torch
 
 from vrdu.fusion.heads.base import Head, Lesson
-from vrdu.fusion.knobs import K
 from vrdu.progress import OnProgress, counted
 
 _WARM_UP = 0.1
+_BATCH_TOKENS = 200
+_RATES = {"free": 0.003, ".cues": 0.003, "first_token": 0.003, "prefixes": 0.03, "encoder": 0.01, "": 0.007}
+"""A parameter learns at the rate of the first entry that is part of its name."""
 
 
 @contextmanager
@@ -21,7 +23,7 @@ def seeded(seed: int) -> Iterator[None]:
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         torch.use_deterministic_algorithms(True, warn_only=True)
-        torch.utils.deterministic.fill_uninitialized_memory = False
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
         try:
             yield
         finally:
@@ -40,9 +42,9 @@ def train(
     """Tune `head` in place with Adam, a warm-up and a linear decay."""
     head.eval()
     head.fit(counted(lessons, stage, on_progress))
-    n_steps = head.n_steps(sum(map(_size, lessons)) / K.batch)
+    n_steps = head.n_steps(sum(map(_size, lessons)) / _BATCH_TOKENS)
     n_steps = n_steps and (steps or n_steps)
-    groups = [{"params": [tensor], "lr": _rate(name, head)} for name, tensor in head.named_parameters()]
+    groups = [{"params": [tensor], "lr": _rate(name)} for name, tensor in head.named_parameters()]
     optimizer = torch.optim.Adam(groups, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer,
@@ -62,15 +64,8 @@ def train(
     head.half().float().requires_grad_(False)
 
 
-def _rate(name: str, head: Head[Lesson]) -> float:
-    last = name.rpartition(".")[2]
-    if last.startswith("free"):
-        return K.lrh
-    if last in ("cues", "first_token"):
-        return K.lrc
-    if last == "prefixes":
-        return K.lrp
-    return K.lrs if name.startswith("encoder") else K.lre
+def _rate(name: str) -> float:
+    return next(rate for part, rate in _RATES.items() if part in name)
 
 
 def _size(lesson: Lesson) -> int:
@@ -84,6 +79,6 @@ def _batches(lessons: Sequence[Lesson], seed: int) -> Iterator[list[Lesson]]:
     while True:
         for lesson in shuffler.sample(lessons, len(lessons)):
             batch.append(lesson)
-            if sum(map(_size, batch)) >= K.batch or len(batch) == len(lessons):
+            if sum(map(_size, batch)) >= _BATCH_TOKENS or len(batch) == len(lessons):
                 yield batch
                 batch = []

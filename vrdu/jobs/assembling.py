@@ -1,7 +1,6 @@
 """From a head's prediction to the result that users get."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import torch
 from msgspec.structs import replace
@@ -10,19 +9,10 @@ from vrdu.documents import Document, Entity
 from vrdu.errors import VrduError
 from vrdu.fusion.heads import Found, Head, Prediction
 from vrdu.fusion.inputs import EncodedPage
-from vrdu.fusion.knobs import K
 from vrdu.fusion.taskfile import About
+from vrdu.jobs.choosing import choose_field
 from vrdu.records import Answer, Field, FieldReader, Result, Span, make_pairs, make_rows
-from vrdu.records.text import Layout, squeezed
-
-_NEGLIGIBLE = 1e-3
-_WRONG_KIND = 0.05
-"""How much of its probability a span keeps if it is not the date or amount that its field holds."""
-
-
-class _Reading(NamedTuple):
-    field: Field
-    words: tuple[int, ...]
+from vrdu.records.text import Layout
 
 
 @torch.no_grad()
@@ -48,8 +38,10 @@ def _records(document: Document, prediction: Prediction, about: About) -> Result
     reader = FieldReader(document, conventions)
     found, fields = prediction.entities, {}
     for label in conventions.fields:
-        outcomes = prediction.choices.get(label) or _outcomes(label, prediction.entities)
-        field, words = _read_field(reader, outcomes)
+        if doubt := _doubt(label, about, reader.layout):
+            fields[label] = Field(None, None, 0.0, doubt)
+            continue
+        field, words = choose_field(label, prediction, reader)
         fields[label] = _calibrated(label, field, about)
         if words and label in prediction.choices:
             # The field's own span takes the place of the tagger's version of it.
@@ -70,39 +62,21 @@ def _records(document: Document, prediction: Prediction, about: About) -> Result
     )
 
 
-def _outcomes(label: str, entities: Sequence[Found]) -> list[Found]:
-    """For a head that only tags: the label's surest entity, or none."""
-    own = [each for each in entities if each.label == label]
-    return [max(own, key=lambda each: each.score)] if own else [Found(label, (), 0.5)]
-
-
-def _read_field(reader: FieldReader, outcomes: Sequence[Found]) -> _Reading:
-    """The likeliest value. Spans that read the same, as a total printed twice does, add their chances."""
-    readings: dict[object, _Reading] = {}
-    lost, least = 0.0, _NEGLIGIBLE * max((each.score for each in outcomes if each.words), default=0)
-    for label, words, score in (each for each in outcomes if each.score >= least or not each.words):
-        field = reader.field(label, words, score) if words else Field(None, None, score)
-        keep = 1.0
-        if not words:
-            keep = K.none
-        elif field.text is None or (field.flag or "").startswith("not "):
-            keep = _WRONG_KIND
-        lost, score = lost + score * (1 - keep), score * keep
-        key = field.text and (field.value if field.value not in (None, field.text) else squeezed(field.text))
-        first = readings.get(key, _Reading(replace(field, score=0.0), words if field.text else ()))
-        readings[key] = first._replace(field=replace(first.field, score=first.field.score + score))
-    field, words = max(readings.values(), key=lambda reading: reading.field.score)
-    return _Reading(replace(field, score=min(field.score / max(1 - lost, 1e-9), 1.0)), words)
+def _doubt(label: str, about: About, layout: Layout) -> str | None:
+    """Why the model's word on a field is worth nothing, if it is."""
+    if label not in about.spec.labels:
+        return "never learnt"
+    return None if layout.lines else "no text found"
 
 
 def _calibrated(label: str, field: Field, about: About) -> Field:
-    return replace(field, score=_rounded(about.calibration(label, field.text is None, field.score)))
+    return replace(field, score=_rounded(about.calibration(label, field)))
 
 
 def _answer(layout: Layout, outcomes: Sequence[Found]) -> Answer:
     question, none = outcomes[-1].label, outcomes[-1].score
     if none > 0.5 or len(outcomes) == 1:
-        return Answer(question, None, _rounded(none))
+        return Answer(question, None, _rounded(none) if len(outcomes) > 1 else 0.0)
     spans = [_span(layout, each) for each in outcomes[:-1]]
     chances = [sum(other.score for other in spans if other.text == span.text) for span in spans]
     best = spans[chances.index(max(chances))]
@@ -116,4 +90,4 @@ def _span(layout: Layout, found: Found) -> Span:
 
 
 def _rounded(score: float) -> float:
-    return round(score, 4)
+    return round(score, 6)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from vrdu.documents import Document
+from vrdu.errors import VrduError
 from vrdu.fusion.backbones import Backbone
 from vrdu.fusion.heads import Head, make_head
 from vrdu.fusion.inputs import EncodedPage
@@ -44,7 +45,7 @@ class Course:
         numbers = sorted(set(range(len(self.documents))).difference(without))
         with seeded(self.seed):
             head = make_head(self.about.spec, self.backbone)
-            lessons = [each for n in numbers for each in head.lessons(self.pages[n], self.targets[n])]
+            lessons = [each for number in numbers for each in self._lessons(head, number)]
             train(head, lessons, seed=self.seed, steps=self.steps, stage=stage, on_progress=self.on_progress)
         return head
 
@@ -58,6 +59,12 @@ class Course:
             log.warning("One document cannot be cross-validated; label at least two.")
             return None
         return evaluate(self._held_out(len(self._folds)), self.about.conventions)
+
+    def _lessons(self, head: Head, number: int) -> list:
+        try:
+            return head.lessons(self.pages[number], self.targets[number])
+        except VrduError as error:
+            raise VrduError(f"{self.documents[number].source}: {error}") from error
 
     @cached_property
     def _folds(self) -> list[list[int]]:
@@ -88,4 +95,4 @@ class Course:
             if label in fields
         ]
         for label, field, right in (*judged, *judge_cells(document, result.rows or (), conventions)):
-            yield Outcome(label, field.text is None, field.score, right)
+            yield Outcome(label, field, right)

@@ -10,11 +10,13 @@ from vrdu.documents import Document
 def sample_shots(documents: Sequence[Document], shots: int, *, seed: int = 0) -> list[Document]:
     """A few documents among which each label is in `shots`, or in as many as have it. Rare labels draw first.
 
-    A document's labels are those of its entities, its filled fields and its class.
+    A document's labels are those of its entities, filled fields and cells, its questions and its class.
     """
     labels = [
         {entity.label for entity in each.entities or ()}
         | {name for name, value in (each.fields or {}).items() if value}
+        | {name for row in each.rows or () for name, value in row.items() if value}
+        | {asked.question for asked in each.questions or () if asked.answers}
         | ({each.class_} if each.class_ else set())
         for each in documents
     ]

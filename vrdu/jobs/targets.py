@@ -28,11 +28,12 @@ def find_targets(documents: Sequence[Document], task: TaskKind) -> list[list[Tar
 
 
 def find_labels(targets: Sequence[Sequence[Target]], task: TaskKind) -> list[str]:
-    """The task's labels. Of questions, only those asked of most documents: others may quote their page."""
+    """The labels that have an example. Of questions, those asked of most documents: others quote a page."""
     counts = Counter(label for own in targets for label in dict.fromkeys(target.label for target in own))
     if task == "qa":
         return [label for label, count in counts.items() if count > max(1, len(targets) / 2)]
-    return sorted(counts) if task == "classify" else list(counts)
+    found = {target.label for own in targets for target in own if target.places}
+    return sorted(counts) if task == "classify" else [label for label in counts if label in found]
 
 
 def with_unanswerable(

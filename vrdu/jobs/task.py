@@ -1,7 +1,6 @@
 """A tuned task: predicting, evaluating, saving and loading."""
 
 import logging
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import cast
@@ -9,7 +8,7 @@ from typing import cast
 import torch
 from msgspec.structs import replace
 
-from vrdu.documents import Document, Failure, Inputs, ReadOptions, find_sources, read_source
+from vrdu.documents import Document, Failure, Inputs, ReadOptions
 from vrdu.documents.options import OcrEngine
 from vrdu.errors import UsageError, VrduError
 from vrdu.fusion.backbones import FOLDER_MARK, Backbone, find_prepared, load_backbone
@@ -17,18 +16,19 @@ from vrdu.fusion.heads import Head, make_head
 from vrdu.fusion.inputs import EncodedPage, encode
 from vrdu.fusion.taskfile import About, read_task, write_task
 from vrdu.jobs.assembling import predict_document
+from vrdu.jobs.reading import Place, read_counted, read_labelled
 from vrdu.jobs.report import TuningReport
 from vrdu.kb_service import KnowledgeBase, open_kb
 from vrdu.kb_service.opening import open_local
 from vrdu.progress import OnProgress, counted, silent
 from vrdu.prompting.hub import asked_backbone
-from vrdu.records import Result, apply_sheets, open_writer, output_files, output_format
+from vrdu.prompting.prompts import Prompt
+from vrdu.prompting.windows import room
+from vrdu.records import Result, open_writer, output_files, output_format
 from vrdu.records.scoring import Evaluation, evaluate
 from vrdu.records.writers import REVIEW
 
 log = logging.getLogger(__name__)
-
-Place = str | os.PathLike[str]
 
 
 class Task:
@@ -78,7 +78,7 @@ class Task:
         reading: ReadOptions | None = None,
         on_progress: OnProgress = silent,
     ) -> int:
-        """Predict into a file, whose name tells its format. Returns how many inputs failed; each is logged."""
+        """Predict into a file, whose name tells its format. Logs each failed input, and returns how many."""
         questions, reading = self._checked(questions), reading or self.reading
         documents = read_counted(inputs, reading, "predicting", on_progress, skip=output_files(out))
         shows_links, n_failed = output_format(out) == ".html", 0
@@ -102,6 +102,10 @@ class Task:
         """Score predictions against the documents' labels. Raises VrduError if none has any."""
         reading = reading or self.reading
         documents = read_labelled(inputs, self.about.spec.task, values, rows, reading, on_progress)
+        classes = {each.class_ for each in documents if isinstance(each, Document) and each.class_}
+        if self.about.spec.task == "classify" and classes and classes.isdisjoint(self.labels):
+            known = ", ".join(self.labels)
+            raise VrduError(f"{min(classes)}: is not a class of this task; name the folders {known}")
         results = self._results(counted(documents, "predicting", on_progress), reading)
         evaluation = evaluate(results, self.about.conventions)
         if not evaluation.documents:
@@ -117,6 +121,8 @@ class Task:
             )
         if not all(question.strip() for question in questions):
             raise UsageError("a question is empty; write it out")
+        for question in questions:
+            room([Prompt(question)], self.about.spec.method, self.head.backbone.vocabulary)
         return questions
 
     def _results(
@@ -162,41 +168,6 @@ def load(
     except RuntimeError as error:
         raise VrduError(f"{path}: its tensors do not fit its description; tune the task again") from error
     return Task(head.eval().requires_grad_(False), about, base)
-
-
-def read_counted(
-    inputs: Inputs,
-    reading: ReadOptions,
-    stage: str,
-    on_progress: OnProgress,
-    *,
-    skip: Iterable[Path] = (),
-    classes: bool = False,
-) -> Iterator[Document | Failure]:
-    for source in counted(
-        list(find_sources(inputs, reading, skip=skip, classes=classes)), stage, on_progress
-    ):
-        yield from read_source(source, reading)
-
-
-def read_labelled(
-    inputs: Inputs,
-    task: str,
-    values: Place | None,
-    rows: Place | None,
-    reading: ReadOptions,
-    on_progress: OnProgress,
-) -> list[Document | Failure]:
-    """The documents, with the labels that their sheets or folders give them."""
-    sheets = [Path(sheet) for sheet in (values, rows) if sheet]
-    by_folder = task == "classify" and not values
-    read = list(read_counted(inputs, reading, "reading", on_progress, skip=sheets, classes=by_folder))
-    # A failed input stands in as a blank, so that its row in a sheet is not taken for a mistake.
-    documents = [
-        each if isinstance(each, Document) else Document(source=each.source, pages=()) for each in read
-    ]
-    labelled = apply_sheets(documents, values=values, rows=rows)
-    return [new if isinstance(old, Document) else old for old, new in zip(read, labelled, strict=True)]
 
 
 def _its_backbone(path: Place, about: About, asked: Place | None) -> Backbone:

@@ -15,10 +15,11 @@ from vrdu.fusion.inputs import encode
 from vrdu.fusion.spec import KnowledgeUse, Spec
 from vrdu.fusion.taskfile import About
 from vrdu.jobs.course import Course
+from vrdu.jobs.reading import Place, read_labelled
 from vrdu.jobs.report import TuningReport
 from vrdu.jobs.sampling import sample_shots
 from vrdu.jobs.targets import HOW_TO_LABEL, find_labels, find_targets, with_unanswerable
-from vrdu.jobs.task import Place, Task, read_labelled
+from vrdu.jobs.task import Task
 from vrdu.kb_service import KnowledgeBase, open_kb
 from vrdu.progress import OnProgress, silent
 from vrdu.prompting.hub import COMMERCIAL_BACKBONE, DEFAULT_BACKBONE, asked_backbone
@@ -77,14 +78,19 @@ def tune(
         sample_shots(documents, shots, seed=seed) if shots else documents, task, inputs
     )
     labels = find_labels(targets, task)
-    _check_labels(labels, task, descriptions or {}, max_labels)
+    _check_labels(labels, task, max_labels)
     if gold_segments and (bare := [each.source for each in documents if each.segments is None]):
         raise VrduError(f"{bare[0]}: has no segments; leave out --gold-segments")
     conventions = learn_conventions(documents, targets) if task == "ser" else Conventions()
     report = _report(targets, task, failures)
 
-    frozen = _backbone(backbone)
     names = name_labels(labels, descriptions) if task != "qa" else []
+    if (method, task) == ("deep", "classify"):
+        knowledge = ()
+        if kb or descriptions or steps:
+            log.warning("The default classifier has no use for --kb, --describe or --steps; knowvrdu has.")
+
+    frozen = _backbone(backbone)
     entry, exit = choose_blocks(method, task, frozen.n_blocks)
     spec = Spec(
         task=task,
@@ -92,10 +98,10 @@ def tune(
         labels=tuple(labels),
         names=tuple(names),
         terms=tuple(_term(name, base) for name in names),
-        fields=tuple(conventions.fields),
+        fields=tuple(label for label in conventions.fields if label in labels),
         entry=entry,
         exit=exit,
-        knowledge=() if (method, task) == ("deep", "classify") else tuple(knowledge),
+        knowledge=tuple(knowledge),
         over_heads=over_heads,
         gold_segments=gold_segments,
     )
@@ -103,7 +109,7 @@ def tune(
         spec=spec,
         backbone=frozen.name,
         fingerprint=frozen.fingerprint,
-        kb=base.name,
+        kb=base.name if spec.knowledge else "starter",
         ocr=next((each.ocr for each in documents if each.ocr), None),
         conventions=conventions.overridden(date_order=date_order, decimal=decimal),
     )
@@ -136,15 +142,13 @@ def _labelled(
     return [documents[n] for n in kept], [targets[n] for n in kept]
 
 
-def _check_labels(labels: Sequence[str], task: TaskKind, descriptions: Mapping[str, str], limit: int) -> None:
+def _check_labels(labels: Sequence[str], task: TaskKind, limit: int) -> None:
     if len(labels) > limit:
         raise VrduError(f"{len(labels)} labels are over the limit of {limit}; raise it with --max-labels")
     if task == "classify" and len(labels) < 2:
         raise VrduError(
             f"every document is of the class {labels[0]!r}; {HOW_TO_LABEL[task]}, and two or more"
         )
-    for label in descriptions:
-        check_choice("label", label, labels)
 
 
 def _report(
@@ -154,8 +158,10 @@ def _report(
         targets = [[replace(target, label="answers") for target in own] for own in targets]
     counts = count_statuses(targets)
     scarce = tuple(label for label, own in counts.items() if own["found"] < _FEW_EXAMPLES)
-    if scarce:
-        log.warning("Fewer than %d examples of %s; label more.", _FEW_EXAMPLES, ", ".join(scarce))
+    if never := [label for label in scarce if not counts[label]["found"]]:
+        log.warning("No example of %s is on a page, so it cannot be learnt.", ", ".join(never))
+    if few := [label for label in scarce if label not in never]:
+        log.warning("Fewer than %d examples of %s; label more.", _FEW_EXAMPLES, ", ".join(few))
     return TuningReport(documents=len(targets), labels=counts, scarce=scarce, failures=failures)
 
 
@@ -163,7 +169,7 @@ def _backbone(asked: Place | None) -> Backbone:
     backbone = load_backbone(asked_backbone(asked) or DEFAULT_BACKBONE)
     if backbone.config.model_type == "layoutlmv3":
         log.warning(
-            "LayoutLMv3's published weights are for non-commercial use only (CC BY-NC-SA 4.0); %s is not so limited.",
+            "LayoutLMv3's published weights are non-commercial (CC BY-NC-SA 4.0); those of %s are not.",
             COMMERCIAL_BACKBONE,
         )
     return backbone

@@ -68,7 +68,10 @@ def check_method(method: str, task: str) -> None:
 
 def name_labels(labels: Sequence[str], descriptions: Mapping[str, str] | None = None) -> list[str]:
     """The plain words that stand for each label in a prompt."""
-    return [(descriptions or {}).get(label) or readable(label) for label in labels]
+    given = {label.casefold(): text for label, text in (descriptions or {}).items()}
+    for label in given:
+        check_choice("label", label, [known.casefold() for known in labels])
+    return [given.get(label.casefold()) or readable(label) for label in labels]
 
 
 def entity_prompt(name: str) -> Prompt:

@@ -42,11 +42,13 @@ class Vocabulary:
         return self._plain(self._tokenizer.encode(f" {text.strip()}", add_special_tokens=False).ids)
 
     def _plain(self, ids: list[int]) -> list[int]:
-        """SentencePiece vocabularies hold the special tokens as ordinary pieces too, so those are spelled out."""
+        """SentencePiece holds the special tokens as ordinary pieces too, so those are spelled out."""
         if self._reserved.isdisjoint(ids):
             return ids or [self.specials.unknown]
         pieces = (
-            map(self._tokenizer.token_to_id, self._tokenizer.id_to_token(n)) if n in self._reserved else [n]
+            map(self._tokenizer.token_to_id, self._tokenizer.id_to_token(n) or "")
+            if n in self._reserved
+            else [n]
             for n in ids
         )
         return [self.specials.unknown if n is None else n for piece in pieces for n in piece]

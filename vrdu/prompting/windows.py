@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from vrdu.errors import UsageError
 from vrdu.prompting.prompts import Method, Prompt
@@ -98,7 +98,7 @@ def cut_windows(lengths: Sequence[int], size: int) -> list[Window]:
     spans = spans[1:]
     cuts = [
         0,
-        *((one.stop + other.start) // 2 for one, other in zip(spans, spans[1:], strict=False)),
+        *((one.stop + other.start) // 2 for one, other in pairwise(spans)),
         len(lengths),
     ]
     return [Window(span, range(*cuts[number : number + 2])) for number, span in enumerate(spans)]

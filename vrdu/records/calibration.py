@@ -6,58 +6,53 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-_SUREST = 1e-4
-_PULL_ON_SLOPE, _PULL_ON_OFFSET, _PULL_ON_ABSENT, _PULL_ON_LABELS = 16.0, 0.3, 1.0, 2.0
+from vrdu.records.results import Field
+
+_SUREST = 1e-6
+_USUAL = (0.4, 0.0, -0.5, 0.0)
+"""The weights before any outcome: tuned scores are too sure, and long texts go wrong more often."""
+_PULL = (25.0, 0.5, 8.0, 1.0)
+_PULL_ON_LABELS = 2.0
 
 
 class Outcome(NamedTuple):
-    """One held-out field or cell. `absent` is whether the model said that it was."""
+    """One held-out field or cell, with the model's own score."""
 
     label: str
-    absent: bool
-    score: float
+    field: Field
     right: bool
 
 
 class Calibration(Struct, frozen=True):
-    """A line in log-odds, shifted for each label and for a field said to be absent."""
+    """A logistic model of a field's log-odds, a constant, its length in words, its absence and its label."""
 
-    slope: float = 1.0
-    offset: float = 0.0
-    absent_offset: float = 0.0
+    weights: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0)
     label_offsets: dict[str, float] = {}
 
-    def __call__(self, label: str, absent: bool, score: float) -> float:
-        shift = self.offset + self.absent_offset * absent + self.label_offsets.get(label, 0.0)
-        return 1 / (1 + exp(-self.slope * _log_odds(score) - shift))
+    def __call__(self, label: str, field: Field) -> float:
+        odds = sum(weight * term for weight, term in zip(self.weights, _terms(field), strict=True))
+        return 1 / (1 + exp(-odds - self.label_offsets.get(label, 0.0)))
 
 
 def fit_calibration(outcomes: Sequence[Outcome]) -> Calibration:
-    """Logistic regression by Newton's method, with priors strong enough for a couple of dozen outcomes."""
+    """Newton's method, with priors that are strong enough for a couple of dozen outcomes, or none."""
     import numpy as np
 
-    if not outcomes:
-        return Calibration()
     labels = sorted({outcome.label for outcome in outcomes})
-    rows = np.array(
-        [
-            [_log_odds(each.score), 1, each.absent, *(each.label == label for label in labels)]
-            for each in outcomes
-        ]
-    )
-    right = np.array([outcome.right for outcome in outcomes])
-    # Tuned scores are too sure, so the slope is drawn towards a half.
-    usual = np.array([0.5] + [0.0] * (rows.shape[1] - 1))
-    strength = np.array([_PULL_ON_SLOPE, _PULL_ON_OFFSET, _PULL_ON_ABSENT] + [_PULL_ON_LABELS] * len(labels))
+    usual = np.array([*_USUAL, *[0.0] * len(labels)])
+    pull = np.array([*_PULL, *[_PULL_ON_LABELS] * len(labels)])
+    rows = np.array([[*_terms(each.field), *(each.label == label for label in labels)] for each in outcomes])
+    rows, right = rows.reshape(-1, len(usual)), np.array([outcome.right for outcome in outcomes])
     weights = np.zeros_like(usual)
     for _ in range(50):
         chances = 1 / (1 + np.exp(-rows @ weights))
-        curvature = rows.T * (chances * (1 - chances)) @ rows + np.diag(strength)
-        weights -= np.linalg.solve(curvature, rows.T @ (chances - right) + strength * (weights - usual)) / 2
-    slope, offset, absent_offset, *offsets = weights.round(3).tolist()
-    return Calibration(max(slope, 0.1), offset, absent_offset, dict(zip(labels, offsets, strict=True)))
+        curvature = rows.T * (chances * (1 - chances)) @ rows + np.diag(pull)
+        weights -= np.linalg.solve(curvature, rows.T @ (chances - right) + pull * (weights - usual)) / 2
+    slope, constant, length, absence, *offsets = weights.round(3).tolist()
+    # A surer field must never be reviewed before a less sure one that is otherwise like it.
+    return Calibration((max(slope, 0.1), constant, length, absence), dict(zip(labels, offsets, strict=True)))
 
 
-def _log_odds(score: float) -> float:
-    score = min(max(score, _SUREST), 1 - _SUREST)
-    return log(score / (1 - score))
+def _terms(field: Field) -> tuple[float, ...]:
+    score = min(max(field.score, _SUREST), 1 - _SUREST)
+    return log(score / (1 - score)), 1, log(len((field.text or "").split()) or 1), field.text is None

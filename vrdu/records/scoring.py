@@ -22,8 +22,8 @@ class Score(Struct, frozen=True):
 class Evaluation(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Scores from 0 to 1, over the `documents` that have labels. Those that do not apply are None.
 
-    `precision`, `recall`, `f1` and `labels` are of entities, or of fields where the documents have only
-    values. `anls` is over questions that have an answer, and `no_answer` is the share of the others that
+    `precision`, `recall`, `f1` and `labels` are of entities, or of fields if more documents have those
+    labelled. `anls` is over questions that have an answer, and `no_answer` is the share of the others that
     got none.
     """
 
@@ -48,19 +48,20 @@ def evaluate(
     conventions = conventions or Conventions()
     tallies: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
     shares: dict[str, list[float]] = defaultdict(list)
-    n_documents, failures = 0, []
+    n_documents, failures, coverage = 0, [], Counter[str]()
     for document, result in results:
         if document is None:
             failures.append(Failure(result.source, result.error or ""))
             continue
         own_tallies, own_shares = _tallies(document, result, conventions), _shares(document, result)
         n_documents += bool(own_shares or any(own_tallies.values()) or "entities" in own_tallies)
+        coverage.update(kind for kind, own in own_tallies.items() if own or kind == "entities")
         for kind, by_label in own_tallies.items():
             for label, tally in by_label.items():
                 tallies[kind][label] += tally
         for kind, share in own_shares:
             shares[kind].append(share)
-    by_label = tallies["entities"] or tallies["fields"] or tallies["classes"]
+    by_label = tallies[max(("entities", "fields", "classes"), key=coverage.__getitem__)]
     whole = _score(by_label)
     means = {kind: fmean(values) for kind, values in shares.items()}
     return Evaluation(

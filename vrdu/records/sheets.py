@@ -51,15 +51,21 @@ def apply_sheets(
                     )
             document, fields = labelled[number], dict(lines[0].cells)
             class_ = fields.pop("class", None) or document.class_
-            labelled[number] = replace(
-                document, fields=(document.fields or {}) | fields or None, class_=class_
-            )
+            own = document.fields or {}
+            fields = fields | own if _is_confirmed(document) else own | fields
+            labelled[number] = replace(document, fields=fields or None, class_=class_)
     if rows is not None:
         for number, lines in _read(Path(rows), labelled, items=True).items():
-            if any(line.cells for line in lines):
+            is_settled = _is_confirmed(labelled[number]) and labelled[number].rows is not None
+            if not is_settled and any(line.cells for line in lines):
                 items = tuple(line.cells for line in lines if any(line.cells.values()))
                 labelled[number] = replace(labelled[number], rows=items)
     return labelled
+
+
+def _is_confirmed(document: Document) -> bool:
+    """Values that come with their boxes were checked against the page, and so outrank a sheet."""
+    return document.entities is not None
 
 
 class _Names:
@@ -68,9 +74,7 @@ class _Names:
     def __init__(self, documents: Sequence[Document], folder: Path) -> None:
         self.folder = folder
         self.known: dict[tuple[str, str], list[int]] = defaultdict(list)
-        # A document may come twice, once as confirmed in the review page. The sheet is for the other.
-        ranked = sorted(enumerate(documents), key=lambda each: each[1].entities is None)
-        for number, document in {each[1].source: each for each in ranked}.values():
+        for number, document in enumerate(documents):
             files = {
                 document.source,
                 document.source.rpartition("#")[2],

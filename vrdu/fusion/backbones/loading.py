@@ -9,6 +9,7 @@ import logging
 import os
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import torch
@@ -129,7 +130,7 @@ def _fuse_projections(weights: dict[str, Tensor], n_heads: int) -> None:
         weights[key.replace("query", "qkv")] = torch.cat([query * (len(query) / n_heads) ** -0.5, *others])
 
 
-def _bias_tables(model: torch.nn.Module) -> dict[str, Tensor]:
+def _bias_tables(model: Any) -> dict[str, Tensor]:
     """LayoutLMv3's bucketed biases, spelled out for each distance and scaled: (heads, 2 * reach + 1)."""
     encoder, config = model.encoder, model.config
     tables = {}

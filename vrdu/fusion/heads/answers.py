@@ -12,9 +12,9 @@ from vrdu.fusion.encoders import DROPOUT, DeepEncoder, InputEncoder
 from vrdu.fusion.heads.base import Choice, Head, Prediction, places_in, runs_of, thinned
 from vrdu.fusion.heads.parts import N_CUES, LinkScores, cues_of
 from vrdu.fusion.inputs import EncodedPage, View, extent
-from vrdu.fusion.spans import Spans, choice_loss
+from vrdu.fusion.spans import NEVER, Spans, choice_loss
 from vrdu.fusion.spec import Spec
-from vrdu.prompting.matches import MATCH_CUES, MATCH_PRIORS, match_cues
+from vrdu.prompting.matches import MATCH_CUES, MATCH_PRIORS
 from vrdu.prompting.prompts import Prompt
 from vrdu.prompting.windows import room
 from vrdu.records import Target
@@ -61,7 +61,9 @@ class AnswerHead(Head[AnswerLesson]):
             spans, scores = self._spans(views, self.scores(views, question))
             # An answer that is no span, because other words cut through it, is taught as the span around it.
             around = [range(place[0], place[-1] + 1) for place in places]
-            right = [number for number in spans.find(places) if scores[number] > -1000] or spans.find(around)
+            right = [number for number in spans.find(places) if scores[number] > NEVER / 2] or spans.find(
+                around
+            )
             losses.append(choice_loss(scores, self.none, right) * bool(right or not places))
         return torch.stack(losses).mean()
 
@@ -80,7 +82,7 @@ class AnswerHead(Head[AnswerLesson]):
     def _spans(self, views: Sequence[View], rows: Tensor) -> tuple[Spans, Tensor]:
         page, stretch = views[0].page, extent(views)
         spans = Spans(page.passage, stretch, rows.device)
-        return spans, self.span_scores(spans, page, stretch, rows)[:, 0]
+        return spans, self.span_scores(spans, page, stretch, rows)
 
 
 class InputAnswerHead(AnswerHead):
@@ -97,7 +99,7 @@ class InputAnswerHead(AnswerHead):
         )
 
     def span_scores(self, spans: Spans, page: EncodedPage, stretch: slice, rows: Tensor) -> Tensor:
-        return spans.scores(rows[:, :1], rows[:, 1:])
+        return spans.scores(rows[:, 0], rows[:, 1])
 
 
 class DeepAnswerHead(AnswerHead):
@@ -119,20 +121,19 @@ class DeepAnswerHead(AnswerHead):
 
     def scores(self, views: Sequence[View], question: str) -> Tensor:
         page = views[0].page
-        matches = page.flags(match_cues(question, page.passage), MATCH_CUES.n_rows)
-        cues = torch.cat([cues_of(page, self.spec), matches], 1).float()
-        readings = self.encoder(
-            views, [cues[view.words] for view in views], [self._guest(question)] * len(views)
-        )
+        cues = torch.cat([cues_of(page, self.spec), page.matches(question)], 1)
+        guests = [self._guest(question)] * len(views)
+        readings = self.encoder(views, [cues[view.words].float() for view in views], guests)
         words = torch.cat([own.words - own.words.mean(0) for own in readings])
         return (
             functional.dropout(words, DROPOUT, self.training) @ self.free
-            + cues[extent(views)] @ self.cue_weights
+            + cues[extent(views)].float() @ self.cue_weights
         )
 
     def span_scores(self, spans: Spans, page: EncodedPage, stretch: slice, rows: Tensor) -> Tensor:
-        starts, ends, inside, terms = rows.split([1, 1, 1, LinkScores.N_TERMS], 1)
-        return spans.scores(starts, ends, inside / 4, self.links(page, stretch, terms / 4))
+        starts, ends, inside = rows[:, :3].T
+        links = spans.link_terms(self.links(page, stretch, rows[:, 3:] / 4))
+        return spans.scores(starts, ends, inside / 4, links)
 
     def _guest(self, question: str) -> States:
         if question not in self._guests:

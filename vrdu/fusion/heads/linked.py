@@ -1,6 +1,6 @@
 """The default head for entities: PPTSER's typing and boundary scores, with links in place of inner tags."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import torch
@@ -14,7 +14,6 @@ from vrdu.fusion.heads.base import Choice, Prediction
 from vrdu.fusion.heads.parts import N_CUES, KeyScores, LinkScores, cues_of, line_means
 from vrdu.fusion.heads.tagging import BACKGROUND, UNSURE, TagHead, TagLesson
 from vrdu.fusion.inputs import EncodedPage, View, extent
-from vrdu.fusion.knobs import K
 from vrdu.fusion.spans import Spans, choice_loss
 from vrdu.fusion.spec import Spec
 from vrdu.prompting.prompts import entity_prompt, tag_prompt
@@ -22,6 +21,7 @@ from vrdu.prompting.windows import passes, room
 
 _BEGINNING_WEIGHT = 3.0
 """An entity counts once in the score however long it is, so its first word counts most in the loss."""
+_LINE_WEIGHT = 1.5
 
 
 class LinkedTagHead(TagHead):
@@ -36,14 +36,14 @@ class LinkedTagHead(TagHead):
         self.encoder = DeepEncoder(spec, backbone, n_types + 2, N_CUES)
         self.links = LinkScores(spec)
         self.keys = KeyScores(spec, backbone)
-        self.tag_gain = nn.Parameter(torch.tensor(K.gain))
+        self.tag_gain = nn.Parameter(torch.tensor(0.2))
         self.free = nn.Parameter(torch.zeros(backbone.width, sum(self.widths)))
         self.free_line = nn.Parameter(torch.zeros(backbone.width, n_types))
         self.cue_weights = nn.Parameter(torch.zeros(N_CUES, sum(self.widths)))
         self.none = nn.Parameter(torch.zeros(n_fields))
 
     def n_steps(self, n_batches: float) -> int:
-        return K.steps or min(2000, round(30 + 15 * n_batches**0.7 + 6 * len(self.spec.labels)))
+        return min(2000, round(35 + 15 * n_batches**0.7 + 3 * len(self.spec.labels)))
 
     def scores(self, views: Sequence[View]) -> list[Tensor]:
         cues = [cues_of(view.page, self.spec)[view.words].float() for view in views]
@@ -60,17 +60,13 @@ class LinkedTagHead(TagHead):
             weights.append(torch.where(wanted == 0, _BEGINNING_WEIGHT, 1.0))
             linking.append(functional.nll_loss(links, wanted, reduction="none", ignore_index=UNSURE))
             if self.field_types:
-                spans, span_scores = self._spans(page, stretch, scores)
-                for number, kind in enumerate(self.field_types):
-                    places = lesson.places.get(kind)
-                    if places is not None and ((right := spans.find(places)) or not places):
-                        choosing.append(choice_loss(span_scores[:, number], self.none[number], right))
+                choosing += self._choice_losses(lesson, scores, links)
         weight = torch.cat(weights)
         typed = (torch.cat(typing) * weight).sum() / weight.sum()
         return (
             typed
             + torch.cat(linking).mean()
-            + K.choose * torch.stack(choosing).sum() / len(lessons) / len(self.spec.labels)
+            + torch.stack(choosing).sum() / len(lessons) / len(self.spec.labels)
         )
 
     def decode(self, page: EncodedPage, scores: Tensor) -> Iterable[Decoded]:
@@ -83,9 +79,11 @@ class LinkedTagHead(TagHead):
             scores = self._page_scores(page)
             entities += self._entities(page, scores)
             if choices:
-                spans, span_scores = self._spans(page, slice(0, len(scores)), scores)
-                for choice, own in zip(choices, span_scores.T, strict=True):
-                    choice.add(page, spans, own)
+                stretch = slice(0, len(scores))
+                spans = Spans(page.passage, stretch, scores.device)
+                links = spans.link_terms(self._types_and_links(page, stretch, scores)[1])
+                for number, choice in enumerate(choices):
+                    choice.add(page, spans, self._span_scores(spans, scores, links, number))
         return Prediction(entities, {choice.label: choice.outcomes() for choice in choices})
 
     @cached_property
@@ -104,9 +102,9 @@ class LinkedTagHead(TagHead):
         rows = words @ self.free + cues_of(view.page, self.spec)[view.owned].float() @ self.cue_weights
         tags = self.tag_gain * self.backbone.head_scores(self.spec.exit, reading.lasts, reading.words).mean(2)
         # What a whole page has in common says which page it is, not what a word is.
-        usual = reading.words.mean(0) * K.centre
+        usual = reading.words.mean(0)
         types = tags[:, :n_types] - usual @ self.free[:, :n_types] + self.keys(view)
-        types = types + line_means(view, (reading.words - usual) @ self.free_line) * K.line
+        types = types + line_means(view, (reading.words - usual) @ self.free_line) * _LINE_WEIGHT
         inner = tags[:, -1:] - tags[:, -2:-1]
         return rows + functional.pad(torch.cat([types, inner], 1), (0, rows.shape[1] - n_types - 1))
 
@@ -114,11 +112,21 @@ class LinkedTagHead(TagHead):
         types, terms, _, _ = scores.split(self.widths, 1)
         return types.log_softmax(1), self.links(page, stretch, terms)
 
-    def _spans(self, page: EncodedPage, stretch: slice, scores: Tensor) -> tuple[Spans, Tensor]:
-        types, terms, starts, ends = scores.split(self.widths, 1)
-        spans = Spans(page.passage, stretch, scores.device)
-        inside = types[:, self.field_types] - types[:, :1]
-        return spans, spans.scores(starts, ends, inside * K.inside, self.links(page, stretch, terms))
+    def _span_scores(self, spans: Spans, scores: Tensor, link_terms: Tensor, field: int) -> Tensor:
+        types, _, starts, ends = scores.split(self.widths, 1)
+        inside = types[:, self.field_types[field]] - types[:, 0]
+        return spans.scores(starts[:, field], ends[:, field], inside, link_terms)
+
+    def _choice_losses(self, lesson: TagLesson, scores: Tensor, links: Tensor) -> Iterator[Tensor]:
+        """For each field that is known to be among the lesson's spans, or known not to be there."""
+        spans = Spans(lesson.views[0].page.passage, extent(lesson.views), scores.device)
+        link_terms = spans.link_terms(links)
+        for number, kind in enumerate(self.field_types):
+            places = lesson.places.get(kind)
+            if places is not None and ((right := spans.find(places)) or not places):
+                yield choice_loss(
+                    self._span_scores(spans, scores, link_terms, number), self.none[number], right
+                )
 
     def _link_targets(self, lesson: TagLesson) -> Tensor:
         """0 for a beginning, 1 to continue the previous word, 2 the word above. Background runs by lines."""

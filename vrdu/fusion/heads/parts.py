@@ -6,7 +6,6 @@ from torch.nn import functional
 
 from vrdu.fusion.backbones import Backbone
 from vrdu.fusion.inputs import EncodedPage, View
-from vrdu.fusion.knobs import K
 from vrdu.fusion.meanings import MENTION_CUES, embed_texts
 from vrdu.fusion.spans import NEVER
 from vrdu.fusion.spec import Spec
@@ -41,7 +40,7 @@ class KeyScores(nn.Module):
     """
 
     _SCALE = 6.0
-    _SHARPNESS = 2
+    """Unit vectors are far shorter than hidden states, and would hardly learn at the same rate."""
 
     def __init__(self, spec: Spec, backbone: Backbone) -> None:
         super().__init__()
@@ -50,21 +49,13 @@ class KeyScores(nn.Module):
         if self._linked:
             self._names = functional.normalize(self._names + embed_texts(spec.terms, backbone), dim=1)
         self.free = nn.Parameter(torch.zeros(3, backbone.width, len(spec.labels) + 1))
-        self.match_weights = nn.Parameter(torch.tensor([0.0, K.match, K.match / 2]))
+        self.match_weights = nn.Parameter(torch.tensor([0.0, 3.0, 1.5]))
 
     def forward(self, view: View) -> Tensor:
         """(owned words, types)."""
-        meanings = view.page.meanings.linked if self._linked else view.page.meanings.spelled
-        sums = functional.pad(meanings.cumsum(0), (0, 0, 1, 0))
-        starts, stops = view.page.keys[view.owned].permute(2, 1, 0)
-        vectors = functional.normalize(
-            torch.cat([meanings[None, view.owned], sums[stops] - sums[starts]]), dim=2, eps=1e-3
-        )
-        matches = (vectors @ self._names.T).clamp(min=0) ** self._SHARPNESS * self.match_weights[
-            :, None, None
-        ]
-        scale = torch.tensor([K.own, K.key, K.key])[:, None, None]
-        return (scale * (vectors @ self.free) + functional.pad(matches, (1, 0))).sum(0)
+        vectors = view.page.meanings.with_keys(view.owned, linked=self._linked)
+        matches = (vectors @ self._names.T).clamp(min=0).square() * self.match_weights[:, None, None]
+        return (self._SCALE * (vectors @ self.free) + functional.pad(matches, (1, 0))).sum(0)
 
 
 def cues_of(page: EncodedPage, spec: Spec) -> Tensor:

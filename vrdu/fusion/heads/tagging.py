@@ -31,7 +31,7 @@ class TagLesson:
     places: dict[int, list[list[int]]] = field(default_factory=dict)
 
     def type_losses(self, types: Tensor) -> Tensor:
-        """Each word's loss, from log-probabilities. A value's rival places share it as the model favours them."""
+        """Each word's loss, from log-probabilities. Rival places share a value as the model favours them."""
         losses = -types.masked_fill(~self.allowed, NEVER).logsumexp(1)
         for kind, places in self.rivals:
             shares = torch.stack([types[words, kind].mean() for words in places]).detach().softmax(0)
