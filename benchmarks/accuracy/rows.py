@@ -26,6 +26,7 @@ class Rows:
         """Each row's name, its function and its number of splits, the most telling rows first."""
         rows = {
             "funsd-5": (self.funsd, 5),
+            "funsd-5/no-start": (partial(self.funsd, start=False), 5),
             "funsd-5/fine-tuning": (self.funsd_baseline, 3),
             **{
                 f"funsd-gold-{k}": (partial(self.funsd, shots=k, gold_segments=True), 5) for k in (1, 3, 5, 7)

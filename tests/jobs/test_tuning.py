@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import product
 
 import pytest
 import torch
@@ -149,23 +150,19 @@ def test_a_seed_fixes_the_file_whatever_the_order_or_form_of_the_input(tiny, for
 
 
 def test_an_entity_across_a_window_edge_comes_out_once_and_whole(task, make_form):
-    short, prose = make_form(0, filler=6), make_form(1, filler=9)
-    [name] = [entity for entity in short.entities if entity.label == "name"]
-    top, n_across = short.pages[0].height - 40, 0
-    lower = [
-        Word(word.text, (word.box[0], word.box[1] + top, word.box[2], word.box[3] + top))
-        for word in prose.words
-    ]
+    n_across = 0
     # More and more words below the name move the windows' edge down the page, and at some point through it.
-    for count in range(54):
-        form = replace(short, pages=(Page(600, 600, (*short.words, *lower[:count])),))
+    for seed, count in product(range(4), range(60)):
+        short = make_form(seed, filler=6)
+        [name] = [entity.words for entity in short.entities if entity.label == "name"]
+        corners = [(40 + 64 * (n % 6), 290 + 30 * (n // 6)) for n in range(count)]
+        lower = [Word("bcd", (left, top, left + 60, top + 12)) for left, top in corners]
+        form = replace(short, pages=(Page(600, 600, (*short.words, *lower)),))
         [page] = encode(form, task.head.backbone)
-        if any(view.owned.stop == name.words[1] for view in page.views(task.head.room)):
+        if any(view.owned.stop == name[1] for view in page.views(task.head.room)):
             n_across += 1
             [result] = task.predict(form)
-            assert [span.words for span in result.entities if set(span.words) & set(name.words)] == [
-                name.words
-            ]
+            assert [span.words for span in result.entities if set(span.words) & set(name)] == [name]
     assert n_across
 
 

@@ -11,6 +11,7 @@ from vrdu.progress import OnProgress, counted
 
 _WARM_UP = 0.1
 _BATCH_TOKENS = 200
+_STEPS_AT_FULL_RATE = 150
 _RATES = {"free": 0.003, ".cues": 0.003, "first_token": 0.003, "prefixes": 0.03, "encoder": 0.01, "": 0.007}
 """A parameter learns at the rate of the first entry that is part of its name."""
 
@@ -44,7 +45,12 @@ def train(
     head.fit(counted(lessons, stage, on_progress))
     n_steps = head.n_steps(sum(map(_size, lessons)) / _BATCH_TOKENS)
     n_steps = n_steps and (steps or n_steps)
-    groups = [{"params": [tensor], "lr": _rate(name)} for name, tensor in head.named_parameters()]
+    # A few steps on a few pages would spoil a start's prompts more than improve them.
+    care = min(1, n_steps / _STEPS_AT_FULL_RATE) if head.has_start else 1
+    groups = [
+        {"params": [tensor], "lr": _rate(name) * (care if name.startswith("encoder") else 1)}
+        for name, tensor in head.named_parameters()
+    ]
     optimizer = torch.optim.Adam(groups, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer,

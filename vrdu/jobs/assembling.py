@@ -14,6 +14,9 @@ from vrdu.jobs.choosing import choose_field
 from vrdu.records import Answer, Field, FieldReader, Result, Span, make_pairs, make_rows
 from vrdu.records.text import Layout
 
+_LEAST_SURE = 0.35
+"""Entities below this are wrong too often to be worth giving. A table keeps every cell, for review."""
+
 
 @torch.no_grad()
 def predict_document(
@@ -36,7 +39,13 @@ def predict_document(
 def _records(document: Document, prediction: Prediction, about: About) -> Result:
     conventions = about.conventions
     reader = FieldReader(document, conventions)
-    found, fields = prediction.entities, {}
+    least = _LEAST_SURE if about.spec.method == "deep" else 0
+    found = [
+        each
+        for each in prediction.entities
+        if each.score >= least or conventions.styles[each.label].role == "column"
+    ]
+    fields = {}
     for label in conventions.fields:
         if doubt := _doubt(label, about, reader.layout):
             fields[label] = Field(None, None, 0.0, doubt)

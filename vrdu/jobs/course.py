@@ -10,7 +10,9 @@ from vrdu.documents import Document
 from vrdu.errors import VrduError
 from vrdu.fusion.backbones import Backbone
 from vrdu.fusion.heads import Head, make_head
+from vrdu.fusion.heads.linked import LinkedTagHead
 from vrdu.fusion.inputs import EncodedPage
+from vrdu.fusion.starts import load_start
 from vrdu.fusion.taskfile import About
 from vrdu.fusion.training import seeded, train
 from vrdu.jobs.assembling import predict_document
@@ -36,6 +38,7 @@ class Course:
     backbone: Backbone
     seed: int
     steps: int | None
+    start: bool
     on_progress: OnProgress
 
     def __post_init__(self) -> None:
@@ -46,6 +49,8 @@ class Course:
         with seeded(self.seed):
             head = make_head(self.about.spec, self.backbone)
             lessons = [each for number in numbers for each in self._lessons(head, number)]
+            if self.start and isinstance(head, LinkedTagHead) and (start := load_start(self.backbone)):
+                head.inherit(start, lessons)
             train(head, lessons, seed=self.seed, steps=self.steps, stage=stage, on_progress=self.on_progress)
         return head
 

@@ -48,6 +48,7 @@ def tune(
     shots: int | None = None,
     cross_validate: bool = False,
     calibrate: bool = True,
+    start: bool = True,
     knowledge: Sequence[KnowledgeUse] = get_args(KnowledgeUse),
     over_heads: Literal["max", "mean"] = "max",
     gold_segments: bool = False,
@@ -116,7 +117,7 @@ def tune(
     encoder = partial(encode, backbone=frozen, gold_segments=gold_segments, reading=reading)
     pages = [list(encoder(each, mentions=base.link(each) if spec.knowledge else ())) for each in documents]
     targets = with_unanswerable(documents, targets, seed) if task == "qa" else targets
-    course = Course(documents, pages, targets, about, frozen, seed, steps, on_progress)
+    course = Course(documents, pages, targets, about, frozen, seed, steps, start, on_progress)
     # Only fields and cells are calibrated, and each fold costs a tuning, so they must be most of the task.
     if calibrate and 2 * len(conventions.fields + conventions.columns) > len(labels):
         about = replace(about, calibration=course.calibration())

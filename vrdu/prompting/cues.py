@@ -7,6 +7,7 @@ from statistics import median
 
 from vrdu.prompting import facts
 from vrdu.prompting.facts import COLON, Facts
+from vrdu.prompting.joints import N_SIZES, find_joints
 from vrdu.prompting.passage import Line, Passage
 
 N_GAPS = 10
@@ -35,6 +36,10 @@ WORD_CUES = Facts(
     figure=6,
     rank=4,
     repeats=3,
+    excess_before=N_SIZES,
+    excess_after=N_SIZES,
+    shift=N_SIZES,
+    pitch=N_SIZES,
 )
 
 _FIGURES = re.compile(
@@ -63,7 +68,7 @@ def word_cues(passage: Passage) -> list[list[int]]:
         amount: 1 + min(rank, 2) for rank, amount in enumerate(sorted(filter(None, counts), reverse=True))
     }
     usual_height = median(box[3] - box[1] for box in boxes) or 1e-9
-    spaces = gaps(passage)
+    spaces, joints = gaps(passage), find_joints(passage)
     cues = []
     for number, line in enumerate(passage.lines):
         shared = _line_cues(passage, number, line, shapes, endings)
@@ -83,6 +88,10 @@ def word_cues(passage: Passage) -> list[list[int]]:
                 figure=(figure and figure.lastindex) or 0,
                 rank=ranks[amount] if amount else 0,
                 repeats=min(counts[amount] - 1, 2) if amount else 0,
+                excess_before=joints[word].excess,
+                excess_after=joints[word + 1].excess,
+                shift=joints[word].shift,
+                pitch=joints[word].pitch,
             )
             cues.append(shared + own)
     return cues

@@ -19,29 +19,7 @@ MATCH_PRIORS = MATCH_CUES.weights(
 )
 """The log-odds that a word begins the answer, before any tuning: a value follows or stands under its key."""
 
-_ASKING = frozenset(
-    [
-        "a",
-        "an",
-        "are",
-        "does",
-        "for",
-        "how",
-        "in",
-        "is",
-        "of",
-        "on",
-        "the",
-        "this",
-        "to",
-        "was",
-        "what",
-        "when",
-        "where",
-        "which",
-        "who",
-    ]
-)
+_ASKING = frozenset("a an are does for how in is of on the this to was what when where which who".split())
 _TERM = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 
 

@@ -68,7 +68,7 @@ class Head(nn.Module, Generic[Lesson]):
 
     def __init__(self, spec: Spec, backbone: Backbone) -> None:
         super().__init__()
-        self.spec, self.backbone = spec, backbone
+        self.spec, self.backbone, self.has_start = spec, backbone, False
 
     def lessons(self, pages: Sequence[EncodedPage], targets: Sequence[Target]) -> list[Lesson]:
         """What one document teaches, in pieces small enough for a step. A question is its target's label."""

@@ -22,6 +22,9 @@ from vrdu.prompting.windows import passes, room
 _BEGINNING_WEIGHT = 3.0
 """An entity counts once in the score however long it is, so its first word counts most in the loss."""
 _LINE_WEIGHT = 1.5
+_LESSONS_TO_BLEND_BY = 30
+_INHERITED = 0.7
+"""How much of a start's weights a task begins with; a start is surer of itself than real pages allow."""
 
 
 class LinkedTagHead(TagHead):
@@ -43,7 +46,9 @@ class LinkedTagHead(TagHead):
         self.none = nn.Parameter(torch.zeros(n_fields))
 
     def n_steps(self, n_batches: float) -> int:
-        return min(2000, round(35 + 15 * n_batches**0.7 + 3 * len(self.spec.labels)))
+        # A start already tells three labels apart, but has never had to choose one span for a field.
+        to_learn = 3 * max(len(self.spec.labels) - 3, 0) + 10 * min(len(self.spec.fields), 4)
+        return min(2000, max(20, round(7 * n_batches**0.8 + to_learn + 40 * (not self.has_start))))
 
     def scores(self, views: Sequence[View]) -> list[Tensor]:
         cues = [cues_of(view.page, self.spec)[view.words].float() for view in views]
@@ -68,6 +73,30 @@ class LinkedTagHead(TagHead):
             + torch.cat(linking).mean()
             + torch.stack(choosing).sum() / len(lessons) / len(self.spec.labels)
         )
+
+    @torch.no_grad()
+    def inherit(self, start: "LinkedTagHead", lessons: Sequence[TagLesson]) -> None:
+        """Begin with another task's prompts and links. Each type begins as a blend of that task's types.
+
+        The blend is what the other task calls the type's words, so the labels' names play no part.
+        """
+        self.has_start = True
+        n_types, n_theirs = self.widths[0], start.widths[0]
+        counts = self.free.new_full((n_theirs, n_types), 0.1)
+        for lesson in lessons[:: 1 + len(lessons) // _LESSONS_TO_BLEND_BY]:
+            theirs = torch.cat(start.scores(lesson.views))[:, :n_theirs].softmax(1)
+            counts += theirs.T @ (lesson.allowed / lesson.allowed.sum(1, keepdim=True))
+        blend = _INHERITED * counts / counts.sum(0)
+        links = slice(n_types, n_types + LinkScores.N_TERMS)
+        for name in "free", "free_line", "cue_weights", "keys.free":
+            own, other = self.get_parameter(name), start.get_parameter(name)
+            own[..., :n_types] = other[..., :n_theirs] @ blend
+            if name in ("free", "cue_weights") and not self.spec.gold_segments:
+                own[:, links] = _INHERITED * other[:, n_theirs : n_theirs + LinkScores.N_TERMS]
+        for name in "cues", "first_token", "prefixes", "task":
+            self.encoder.get_parameter(name).copy_(start.encoder.get_parameter(name))
+        if not self.spec.gold_segments:
+            self.links.cue_weights.lerp_(start.links.cue_weights, _INHERITED)
 
     def decode(self, page: EncodedPage, scores: Tensor) -> Iterable[Decoded]:
         types, links = self._types_and_links(page, slice(0, len(scores)), scores)
