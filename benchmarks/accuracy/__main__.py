@@ -26,7 +26,7 @@ def main():
         "--results", type=Path, default=Path(__file__).parents[1] / "results" / "accuracy.jsonl"
     )
     parser.add_argument("--splits", type=int, default=5, help="run at most this many splits of a row")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     logging.disable(logging.WARNING)
 
     backbone, results = Path(options.backbone).name, defaultdict(dict)

@@ -1,7 +1,9 @@
 """The public data sets, as training, unused and test documents."""
 
+import json
 import random
 import re
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
@@ -48,6 +50,35 @@ class Corpora:
     def rvl(self, part):
         """The pages are read by RapidOCR, whose results are cached."""
         return list(read_all(self.folder / "rvl-cdip" / part, classes=True))
+
+    def real_invoices(self):
+        """The invoice2data and DocILE samples whose items have prices, in the generated columns."""
+        folder, documents = self.folder / "formats", []
+        columns = {
+            "name": "description",
+            "qty": "quantity",
+            "price_unit": "unit_price",
+            "price_subtotal": "amount",
+        }
+        for name in "AzureInterior", "coolblue1":
+            [truth] = json.loads((folder / "pdf-invoice" / f"{name}.json").read_text())
+            rows = [
+                {new: str(line[old]) for old, new in columns.items() if old in line}
+                for line in truth["lines"]
+                if "name" in line
+            ]
+            documents.append((folder / "pdf-invoice" / f"{name}.pdf", rows))
+        columns = {"description": "description", "unit_price_gross": "unit_price", "amount_gross": "amount"}
+        items = defaultdict(dict)
+        for cell in json.loads((folder / "doctr" / "invoice.docile-annotation.json").read_text())[
+            "line_item_extractions"
+        ]:
+            if column := columns.get(cell["fieldtype"].removeprefix("line_item_")):
+                items[cell["line_item_id"]][column] = cell["text"]
+        documents.append((folder / "doctr" / "invoice.json", items.values()))
+        return [
+            Document(source=path.name, pages=read(path).pages, rows=tuple(rows)) for path, rows in documents
+        ]
 
     def many(self, path, seed):
         """The documents of a file of many, shuffled."""

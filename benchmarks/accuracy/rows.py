@@ -174,10 +174,15 @@ class Rows:
         }
 
     def invoices(self, split, **options):
-        """Tuned on the typed values of five generated layouts, and tested on 100 others."""
+        """Tuned on the typed values of five generated layouts, and tested on 100 others and on real ones."""
         train = [replace(each, entities=None) for each in invoices(range(1000 + 5 * split, 1005 + 5 * split))]
-        scores = self.tune(train, seed=split, **options).evaluate(invoices(range(2000, 2100)))
-        return {"field f1": 100 * scores.fields.f1, "row f1": 100 * scores.rows.f1}
+        task = self.tune(train, seed=split, **options)
+        scores, real = task.evaluate(invoices(range(2000, 2100))), task.evaluate(self.data.real_invoices())
+        return {
+            "field f1": 100 * scores.fields.f1,
+            "row f1": 100 * scores.rows.f1,
+            "real row f1": 100 * real.rows.f1,
+        }
 
     def funsd_ocr(self, split):
         """An entity is judged by its OCR words, and by its true text but for case and spaces."""

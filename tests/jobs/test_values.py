@@ -1,12 +1,16 @@
 """Tuning from typed values, without boxes."""
 
 import random
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
 
 import vrdu
+from vrdu import samples
 from vrdu.documents import Document, Entity, Page, Word
+from vrdu.fusion.heads import Found, Prediction
+from vrdu.jobs.assembling import predict_document
 from vrdu.records import Field, spans_of
 
 
@@ -109,3 +113,23 @@ def test_the_headline_score_is_of_the_labels_that_most_documents_have(tiny):
     assert (
         task.evaluate([boxed, *(replace(each, fields={"owed": "0.01"}) for each in receipts[1:])]).f1 == 0.25
     )
+
+
+def test_the_totals_under_a_table_are_fields_and_not_items(tiny):
+    task = vrdu.tune(samples.FOLDER / "native", backbone=tiny, calibrate=False, steps=1)
+    lines = [("Nails", "2", "4.00"), (None, None, "4.00"), ("Tax", None, "0.80")]
+    cells = [
+        (label, text, row, n)
+        for row, texts in enumerate(lines)
+        for n, (label, text) in enumerate(zip(("description", "quantity", "amount"), texts, strict=True))
+        if text
+    ]
+    words = tuple(Word(text, (100 * n, 20 * row, 100 * n + 40, 20 * row + 10)) for _, text, row, n in cells)
+    prediction = Prediction(
+        [Found(label, (n,), 0.6) for n, (label, *_) in enumerate(cells)],
+        {"tax": [Found("tax", (5,), 0.9), Found("tax", (), 0.1)]},
+    )
+    head = SimpleNamespace(predict=lambda pages, questions: prediction)
+    result = predict_document(head, task.about, Document(pages=(Page(300, 100, words),)), ())
+    assert [row["description"].text for row in result.rows] == ["Nails"]
+    assert [span.label for span in result.entities if span.text == "0.80"] == ["tax"]

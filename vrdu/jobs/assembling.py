@@ -1,6 +1,8 @@
 """From a head's prediction to the result that users get."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 
 import torch
 from msgspec.structs import replace
@@ -15,7 +17,9 @@ from vrdu.records import Answer, Field, FieldReader, Result, Span, make_pairs, m
 from vrdu.records.text import Layout
 
 _LEAST_SURE = 0.35
-"""Entities below this are wrong too often to be worth giving. A table keeps every cell, for review."""
+"""Entities below this are wrong too often to be worth giving. Cells are judged by their rows."""
+_LEAST_SURE_ALONE = 0.9
+"""Below this, one cell with no other in its row is taken for a subtotal or a stray figure."""
 
 
 @torch.no_grad()
@@ -39,13 +43,7 @@ def predict_document(
 def _records(document: Document, prediction: Prediction, about: About) -> Result:
     conventions = about.conventions
     reader = FieldReader(document, conventions)
-    least = _LEAST_SURE if about.spec.method == "deep" else 0
-    found = [
-        each
-        for each in prediction.entities
-        if each.score >= least or conventions.styles[each.label].role == "column"
-    ]
-    fields = {}
+    fields, chosen = {}, []
     for label in conventions.fields:
         if doubt := _doubt(label, about, reader.layout):
             fields[label] = Field(None, None, 0.0, doubt)
@@ -53,22 +51,55 @@ def _records(document: Document, prediction: Prediction, about: About) -> Result
         field, words = choose_field(label, prediction, reader)
         fields[label] = _calibrated(label, field, about)
         if words and label in prediction.choices:
-            # The field's own span takes the place of the tagger's version of it.
-            rest = [each for each in found if each.label != label or set(words).isdisjoint(each.words)]
-            is_taken = any(not set(words).isdisjoint(each.words) for each in rest)
-            found = found if is_taken else [*rest, Found(label, words, field.score)]
-    spans = sorted(
-        (_span(reader.layout, each) for each in found),
-        key=lambda span: (span.page, span.box[1], span.box, span.label),
-    )
-    rows = make_rows(document, spans, conventions) if conventions.columns else None
+            chosen.append(Found(label, words, field.score))
+    least = _LEAST_SURE if about.spec.method == "deep" else 0
+    found = [each for each in prediction.entities if each.score >= least or each.label in conventions.columns]
+    found = _without_totals(found, {word for each in chosen for word in each.words}, reader)
+    spans = [_span(reader.layout, each) for each in _with_fields(found, chosen)]
+    spans.sort(key=lambda span: (span.page, span.box[1], span.box, span.label))
     return Result(
         document.source,
         entities=spans,
         fields=fields,
         pairs=make_pairs(document, spans, conventions) if conventions.pair_labels else None,
-        rows=rows and [{name: _calibrated(name, cell, about) for name, cell in row.items()} for row in rows],
+        rows=_rows(document, spans, about) if conventions.columns else None,
     )
+
+
+def _with_fields(found: list[Found], fields: Sequence[Found]) -> list[Found]:
+    """Each field's own span takes the place of the tagger's version of it, unless another label holds it."""
+    for field in fields:
+        touching = [each for each in found if not set(field.words).isdisjoint(each.words)]
+        if all(each.label == field.label for each in touching):
+            found = [*(each for each in found if each not in touching), field]
+    return found
+
+
+def _rows(document: Document, spans: Sequence[Span], about: About) -> list[dict[str, Field]]:
+    def is_stray(row: dict[str, Field]) -> bool:
+        filled = [cell for cell in row.values() if cell.text is not None]
+        return len(filled) == 1 and len(row) > 2 and filled[0].score < _LEAST_SURE_ALONE
+
+    rows = filterfalse(is_stray, make_rows(document, spans, about.conventions))
+    return [{name: _calibrated(name, cell, about) for name, cell in row.items()} for row in rows]
+
+
+def _without_totals(found: list[Found], in_fields: set[int], reader: FieldReader) -> list[Found]:
+    """Totals stand in a table's last column, but a line with a field and little else is no item."""
+    band_of = {
+        word: number for number, band in enumerate(reader.layout.bands) for line in band for word in line
+    }
+    cells = defaultdict(list)
+    for each in (each for each in found if each.label in reader.conventions.columns):
+        cells[band_of[each.words[0]]].append(each)
+    totals = {
+        cell
+        for own in cells.values()
+        if len(own) <= 2 < len(reader.conventions.columns)
+        and any(in_fields.intersection(each.words) for each in own)
+        for cell in own
+    }
+    return [each for each in found if each not in totals]
 
 
 def _doubt(label: str, about: About, layout: Layout) -> str | None:

@@ -15,7 +15,7 @@ STOP_WORDS = frozenset(
     him his how i if in into is it its just me might more most must my no nor not now of off on once one
     only or other our out over own per please same shall she should so some such than that the their them then
     there these they this those through to too under until up upon us very via was we were what when where
-    which while who whom why will with within without would yes you your""".split()  # noqa: SIM905
+    which while who whom why will with within without would yes you your""".split()
 )
 
 _MARKS = r"\x00-\x2f\x3a-\x40\x5b-\x60\x7b-\xbf\xd7\xf7\u060c\u0964\u2000-\u2bff\u3000-\u303f\ufeff"
