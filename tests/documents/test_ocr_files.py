@@ -210,3 +210,29 @@ def test_a_damaged_file_gives_one_line_or_a_document_that_reads_back(save, engin
             assert result.error.startswith(str(path)) and "\n" not in result.error
         else:
             assert isinstance(result, Document) and read(save("b.json", to_json(result))) == result
+
+
+@pytest.mark.parametrize("name", ["a.pdf", "a.tif"])
+@pytest.mark.parametrize("words", ["hocr", "textract", "native"])
+def test_words_for_only_some_pages_of_the_picture_are_refused(save, blank, native, name, words):
+    picture = save(name, blank, save_all=True, append_images=[blank, blank])
+    beside = save("a.json", {"hocr": hocr("Total 9.00"), "textract": textract(), "native": native()}[words])
+    for path in (picture, beside):
+        with pytest.raises(VrduError, match=rf"a\.json: has only 1 of the 3 pages of {name}"):
+            read(path)
+    save(name, blank)
+    assert len(read(picture).pages) == 1
+
+
+def test_a_native_file_may_choose_its_pages(save, blank, native):
+    document = native()
+    document["pages"][0] |= {"image": "a.tif", "frame": 1}
+    save("a.json", document)
+    [page] = read(save("a.tif", blank, save_all=True, append_images=[blank])).pages
+    assert page.frame == 1
+
+
+def test_words_serve_with_a_warning_when_their_picture_does_not_open(save, caplog):
+    save("a.pdf", b"%PDF-1.7 cut short")
+    assert len(read(save("a.hocr", hocr("Total 9.00"))).words) == 2
+    assert "may lack some of its pages" in caplog.text

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vrdu.documents.kinds import Kind, kind_of
+from vrdu.documents.kinds import Kind, head_of, kind_of
 from vrdu.documents.model import Page
 from vrdu.documents.options import ReadOptions
 from vrdu.errors import VrduError
@@ -65,6 +65,12 @@ def picture_sizes(path: Path, options: ReadOptions) -> list[tuple[float, float]]
             sideways = image.format != "TIFF" and _orientation(image) in (5, 6, 7, 8)
             sizes.append(image.size[::-1] if sideways else image.size)
     return sizes
+
+
+def count_pages(path: Path, options: ReadOptions) -> int:
+    """Only a PDF or a TIFF can have several, so no other picture is opened."""
+    has_pages = kind_of(path) is Kind.PDF or head_of(path).startswith((b"II", b"MM"))
+    return len(picture_sizes(path, options)) if has_pages else 1
 
 
 def load_image(path: Path, frame: int, options: ReadOptions) -> Image:

@@ -17,7 +17,7 @@ from vrdu.documents.labels import Labels, labelled
 from vrdu.documents.model import Document, Failure, Page, enclose
 from vrdu.documents.naming import absolute, class_of
 from vrdu.documents.options import ReadOptions
-from vrdu.documents.pictures import picture_sizes
+from vrdu.documents.pictures import count_pages, picture_sizes
 from vrdu.documents.sources import Inputs, Source, find_sources
 from vrdu.errors import VrduError
 
@@ -181,6 +181,8 @@ def _without_words(parts: Sequence[Entry], labels: Sequence[Labels]) -> Document
 def _placed(document: Document, entry: Entry, picture: Path | None, options: ReadOptions) -> Document:
     """`document` with each page pointing to its picture, and with the sizes that its file left out."""
     options.check_pages(len(document.pages))
+    if picture is not None and not any(page.image or page.frame for page in document.pages):
+        _check_whole(len(document.pages), picture, options)
     pages = list(document.pages)
     sizes: list[tuple[float, float]] | None = None
     for frame, page in enumerate(pages):
@@ -198,6 +200,20 @@ def _placed(document: Document, entry: Entry, picture: Path | None, options: Rea
             page = _sized(page, None if is_pdf and not page.width else size)
         pages[frame] = page
     return replace(document, pages=tuple(pages))
+
+
+def _check_whole(n_pages: int, picture: Path, options: ReadOptions) -> None:
+    """OCR services may stop after a few pages, and few of their files say which pages those were."""
+    try:
+        n_pictured = count_pages(picture, options)
+    except VrduError as error:
+        log.warning("%s: %s; using the words beside it, which may lack some of its pages", picture, error)
+        return
+    if n_pages < n_pictured:
+        raise VrduError(
+            f"has only {n_pages} of the {n_pictured} pages of {picture.name}; export them all, "
+            f"or move this file away so that {picture.name} itself is read"
+        )
 
 
 def _sized(page: Page, size: tuple[float, float] | None) -> Page:
