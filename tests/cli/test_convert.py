@@ -82,3 +82,9 @@ def test_an_input_is_never_overwritten(convert, tmp_path, doc, out):
     done = convert(doc, "--out", out)
     assert (done.returncode, (tmp_path / out).read_bytes()) == (2, before)
     assert "is one of the inputs" in done.stderr
+
+
+def test_a_sheet_is_no_place_for_the_output(convert, tmp_path):
+    (tmp_path / "inbox/labels.csv").write_text("file,total\na.pdf,9.50\n")
+    assert convert("inbox", "--out", "inbox/labels.csv").returncode == 2
+    assert (tmp_path / "inbox/labels.csv").read_text() == "file,total\na.pdf,9.50\n"

@@ -5,8 +5,9 @@ from msgspec.structs import replace
 from openpyxl import Workbook
 
 from vrdu import samples
+from vrdu.documents import Question
 from vrdu.errors import VrduError
-from vrdu.records import apply_sheets, count_statuses, locate
+from vrdu.records import Field, Tally, apply_sheets, count_statuses, locate, score_fields, score_rows
 
 CLEAN = "file,total,seller\na.pdf,9.00,Acme\nb.pdf,-,\n"
 FIELDS = [{"total": "9.00", "seller": "Acme"}, {"total": None}]
@@ -106,3 +107,21 @@ def test_the_sample_sheets_label_the_samples(truths):
     )
     assert sum(each["found"] for each in counts.values()) == sum(len(each.entities) for each in truths)
     assert not any(each["not found"] or each["unknown"] for each in counts.values())
+
+
+def test_a_heading_with_a_question_mark_asks_and_corrects(typeset, tmp_path):
+    (tmp_path / "labels.csv").write_text("file,Who?,When?,Why?,How?\na.pdf,Acme,-,,Fax\n")
+    own = Question("who?", ("Brack",)), Question("Why?", ("Rent",)), Question("How?", ("By fax", "Fax"))
+    [labelled] = apply_sheets([typeset("x", source="a.pdf", questions=own)], values=tmp_path / "labels.csv")
+    assert labelled.questions == (Question("who?", ("Acme",)), *own[1:], Question("When?"))
+
+
+@pytest.mark.parametrize("heading", ["Due_Date", "due date"])
+def test_a_sheet_scores_a_task_that_spells_its_labels_otherwise(typeset, tmp_path, heading):
+    sheet = tmp_path / "labels.csv"
+    sheet.write_text(f"file,{heading}\na.pdf,May\n")
+    [document] = apply_sheets([typeset("May", source="a.pdf")], values=sheet)
+    found = {"Due_Date": Field("May", "May", 1)}
+    assert score_fields(document, found) == {"Due_Date": Tally(1, 1, 1)}
+    [document] = apply_sheets([typeset("May", source="a.pdf")], rows=sheet)
+    assert score_rows(document, [found]) == Tally(1, 1, 1)

@@ -6,8 +6,9 @@ from datetime import datetime
 import msgspec
 import pytest
 from msgspec.structs import replace
-from openpyxl import load_workbook
+from openpyxl import Workbook, load_workbook
 
+from vrdu.documents import Question
 from vrdu.errors import UsageError
 from vrdu.records import Answer, Field, Result, apply_sheets, locate, open_writer, output_files
 
@@ -121,3 +122,52 @@ def test_label_studio_gets_a_task_a_page_in_per_cent(tmp_path, predicted):
 def test_an_unknown_name_lists_the_formats(tmp_path):
     with pytest.raises(UsageError, match=r"\.csv, \.xlsx"):
         save(tmp_path / "out.txt")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_a_sheet_of_answers_gives_its_questions_again(tmp_path, typeset, name):
+    given = {"Who sent it?": "Acme", "DATE:": "1 May", "Date:": None, "class": "A", "source": "=1"}
+    result = Result("a.pdf", answers=[Answer(question, text, 1) for question, text in given.items()])
+    [document] = apply_sheets([typeset("x", source="a.pdf")], values=save(tmp_path / name, result))
+    assert document.questions == tuple(
+        Question(each, (text,) if text else ()) for each, text in given.items()
+    )
+    assert (document.fields, document.class_) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"),
+    [
+        ("labels.csv", b"file,total\na,9.00\n"),
+        ("labels.csv", b"March\n\ntotal;invoice\n9,00;scans/A.PDF\n"),
+        ("labels.csv", b"invoice,total\n007,9.00\n"),
+        ("labels.csv", b"source,seller\na.pdf,M\xfcller\n"),
+        ("labels.csv", b"source;total;lowest score\na.pdf;9,00;0,5\n"),
+        ("labels.rows.csv", b"source,item\na.pdf,Nails\n"),
+    ],
+)
+def test_a_typed_sheet_is_never_replaced(tmp_path, name, typed):
+    (tmp_path / "007.png").touch()
+    (tmp_path / name).write_bytes(typed)
+    for start in (output_files, save):
+        with pytest.raises(UsageError, match=f"{name}: .*another --out"):
+            start(tmp_path / "labels.csv")
+    assert (tmp_path / name).read_bytes() == typed
+
+
+def test_a_typed_workbook_is_never_replaced(tmp_path):
+    book = Workbook()
+    book.create_sheet().append(["a.pdf", 9])
+    book.save(tmp_path / "labels.xlsx")
+    with pytest.raises(UsageError, match="another --out"):
+        save(tmp_path / "labels.xlsx")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_a_run_replaces_all_of_the_run_before(tmp_path, typeset, name):
+    (tmp_path / name).write_text("some,thing\nelse,1\n")
+    save(tmp_path / name, FAILED)
+    save(tmp_path / name, Result("a.pdf", fields=FIELDS, rows=[FIELDS]))
+    save(tmp_path / name, Result("a.pdf", class_="memo"))
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+    assert apply_sheets([typeset("x", source="a.pdf")], values=tmp_path / name)[0].class_ == "memo"

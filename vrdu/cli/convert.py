@@ -11,7 +11,8 @@ import typer
 from vrdu.cli.console import emit, progress
 from vrdu.cli.inputs import Docs, refuse_overwrite, with_reading
 from vrdu.documents import Document, Failure, ReadOptions, Source, find_sources, read_source, to_json
-from vrdu.files import replacing
+from vrdu.errors import UsageError
+from vrdu.files import check_writable, replacing
 
 
 @with_reading
@@ -23,6 +24,10 @@ def convert(
 ) -> None:
     """Turn any input into native documents, a line each, which every command reads back."""
     refuse_overwrite(out, docs)
+    if out:
+        if out.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+            raise UsageError(f"{out}: names a sheet, and convert writes JSON Lines; end it in .jsonl")
+        check_writable(out)
     sources = list(find_sources(docs, reading, skip=[out] if out else [], classes=classes))
     documents = _read(sources, reading)
     if out:

@@ -1,6 +1,6 @@
 """Fields, pairs and rows against the truth. Texts must be the same but for case and spaces."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -77,7 +77,7 @@ def score_fields(
     truth: Row = dict.fromkeys(fields) if document.entities is not None and not document.fields else {}
     truth |= {span.label: span.text for span in reversed(spans_of(document)) if span.label in fields}
     tallies = {}
-    for label, expected in (truth | (document.fields or {})).items():
+    for label, expected in (truth | _renamed(document.fields or {}, fields)).items():
         field = fields.get(label, Field(None, None, 0))
         if expected != "":
             right = expected is not None and is_right(field, expected, conventions)
@@ -132,15 +132,26 @@ def judge_cells(
         yield from ((name, row[name], right) for name, right in nearest.items())
 
 
+def _renamed(truth: Row, labels: Collection[str]) -> Row:
+    """`truth` under the task's own labels, which a sheet may spell `due date` for `Due_Date`."""
+
+    def plain(name: str) -> str:
+        return squeezed(name.replace("_", " "))
+
+    spelt = {plain(label): label for label in labels if label not in truth}
+    return {name if name in labels else spelt.get(plain(name), name): text for name, text in truth.items()}
+
+
 def _true_rows(
     document: Document, rows: Sequence[Mapping[str, Field]], conventions: Conventions | None
 ) -> list[Row] | None:
     if document.rows is not None:
         fields = [*(document.fields or ()), *(conventions.fields if conventions else ())]
-        return [
+        typed = (
             {column_label(name, fields): text for name, text in row.items() if text != ""}
             for row in document.rows
-        ]
+        )
+        return [_renamed(row, rows[0] if rows else ()) for row in typed]
     if document.entities is None:
         return None
     cells = [(each.row, span) for each, span in zip(document.entities, spans_of(document), strict=True)]

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from datetime import datetime, time
+from itertools import islice
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -15,14 +16,17 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 """A spreadsheet runs a CSV cell that starts with one of these, unless an apostrophe goes before it."""
 
 
-def read_grids(path: Path) -> dict[str, Grid]:
-    """A workbook's visible sheets by name, or a CSV file as split by each separator that it may use."""
+def read_grids(path: Path, *, n_rows: int | None = None) -> dict[str, Grid]:
+    """A workbook's visible sheets by name, or a CSV file as split by each separator that it may use.
+
+    With `n_rows`, only that many from the top of each.
+    """
     try:
         data = path.read_bytes()
         if data.startswith(b"PK\x03\x04"):
-            return _workbook(data)
+            return _workbook(data, n_rows)
         text = data.decode("utf-8-sig")
-        return {separator: _table(text, separator) for separator in ",;\t|"}
+        return {separator: _table(text, separator, n_rows) for separator in ",;\t|"}
     except OSError as error:
         raise VrduError(f"{path}: cannot be read ({error.strerror}); check the path") from error
     except (ValueError, KeyError, SyntaxError, BadZipFile, csv.Error) as error:
@@ -31,16 +35,16 @@ def read_grids(path: Path) -> dict[str, Grid]:
         ) from error
 
 
-def _table(text: str, separator: str) -> Grid:
+def _table(text: str, separator: str, n_rows: int | None) -> Grid:
     rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    return [[_unguarded(cell.strip()) for cell in row] for row in rows]
+    return [[_unguarded(cell.strip()) for cell in row] for row in islice(rows, n_rows)]
 
 
 def _unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith((*FORMULA_STARTS, "0")) else cell
 
 
-def _workbook(data: bytes) -> dict[str, Grid]:
+def _workbook(data: bytes, n_rows: int | None) -> dict[str, Grid]:
     from openpyxl import load_workbook
 
     grids = {}
@@ -48,7 +52,7 @@ def _workbook(data: bytes) -> dict[str, Grid]:
         if sheet.sheet_state == "visible":
             sheet.reset_dimensions()  # Some programs state a wrong size, which would hide rows.
             grids[sheet.title] = [
-                [_shown(cell.value, cell.number_format) for cell in row] for row in sheet.rows
+                [_shown(cell.value, cell.number_format) for cell in row] for row in islice(sheet.rows, n_rows)
             ]
     return grids
 

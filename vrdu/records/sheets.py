@@ -4,14 +4,15 @@ import logging
 import os
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from vrdu.documents import Document
+from vrdu.documents import Document, Question
+from vrdu.documents.kinds import IMAGE_SUFFIXES
 from vrdu.errors import VrduError
 from vrdu.records.grids import Grid, read_grids
 
@@ -20,17 +21,19 @@ log = logging.getLogger(__name__)
 ABSENT = "-"
 ROWS_SHEET = "rows"
 NOTES = ("lowest score", "flags", "error")
-SCORE, PRINTED = " (score)", " (printed)"
+SCORE, ANSWER_SCORE, PRINTED = " (score)", " (answer score)", " (printed)"
 """With NOTES, the columns that `predict` adds to a sheet. They are not labels."""
 
 _FILE_HEADER = re.compile(r"(file|document|doc|image|source|path)[ _-]?(name|path)?")
 _EXTENSIONS = re.compile(r"(\.[a-z][a-z0-9]{1,5})+$")
+_DOCUMENT_SUFFIXES = (".pdf", ".json", ".hocr", ".xml", ".tsv", ".txt", *IMAGE_SUFFIXES)
 
 
 class _Line(NamedTuple):
     number: int
     file: str
     cells: dict[str, str | None]
+    answers: dict[str, str | None]
 
 
 def apply_sheets(
@@ -39,12 +42,12 @@ def apply_sheets(
     values: str | os.PathLike[str] | None = None,
     rows: str | os.PathLike[str] | None = None,
 ) -> list[Document]:
-    """`documents`, with the `fields`, `class_` and `rows` that the sheets give them. Raises VrduError."""
+    """`documents`, with the fields, class, questions and rows that the sheets give them. Raises VrduError."""
     labelled = list(documents)
     if values is not None:
         for number, lines in _read(Path(values), labelled, items=False).items():
             for line in lines[1:]:
-                if line.cells != lines[0].cells:
+                if (line.cells, line.answers) != (lines[0].cells, lines[0].answers):
                     raise VrduError(
                         f"{values}: rows {lines[0].number} and {line.number} give different values for "
                         f"{line.file}; keep one, or pass a sheet of line items as --rows"
@@ -53,7 +56,8 @@ def apply_sheets(
             class_ = fields.pop("class", None) or document.class_
             own = document.fields or {}
             fields = fields | own if _is_confirmed(document) else own | fields
-            labelled[number] = replace(document, fields=fields or None, class_=class_)
+            questions = _answered(document, lines[0].answers)
+            labelled[number] = replace(document, fields=fields or None, class_=class_, questions=questions)
     if rows is not None:
         for number, lines in _read(Path(rows), labelled, items=True).items():
             is_settled = _is_confirmed(labelled[number]) and labelled[number].rows is not None
@@ -66,6 +70,33 @@ def apply_sheets(
 def _is_confirmed(document: Document) -> bool:
     """Values that come with their boxes were checked against the page, and so outrank a sheet."""
     return document.entities is not None
+
+
+def _answered(document: Document, answers: dict[str, str | None]) -> tuple[Question, ...] | None:
+    """The document's own questions, corrected by `answers`, and then the new ones."""
+    if not answers:
+        return document.questions
+    questions = {asked.question: asked for asked in document.questions or ()}
+    spelt = {_title(question): question for question in questions}
+    for heading, answer in answers.items():
+        question = heading if heading in questions else spelt.get(_title(heading), heading)
+        own = questions.get(question)
+        if own is None or not (_is_confirmed(document) or answer in own.answers):
+            questions[question] = Question(question, (answer,) if answer else ())
+    return tuple(questions.values())
+
+
+def _title(heading: str) -> str:
+    return " ".join(heading.casefold().split())
+
+
+def lists_files(grid: Grid, folder: Path) -> bool:
+    """Whether `grid` has a column of file names: by its heading, by an extension, or as found in `folder`."""
+    cells = {_plain(cell) for row in grid if sum(map(bool, row)) > 1 for cell in row if cell}
+    if any(_FILE_HEADER.fullmatch(cell) or cell.endswith(_DOCUMENT_SUFFIXES) for cell in cells):
+        return True
+    beside = (name for path in folder.glob("*") if (name := _plain(path.name)).endswith(_DOCUMENT_SUFFIXES))
+    return not cells.isdisjoint(map(_stem, beside))
 
 
 class _Names:
@@ -132,7 +163,9 @@ def _read(path: Path, documents: Sequence[Document], *, items: bool) -> dict[int
     named: dict[int, list[tuple[int, _Line]]] = defaultdict(list)
     lines = list(_lines(path, *_choose(path, names, items), spelt, items))
     for line in lines:
-        later = [text for cell in line.cells.values() for text in (cell or "").splitlines()[1:]]
+        later = [
+            text for cell in (line.cells | line.answers).values() for text in (cell or "").splitlines()[1:]
+        ]
         if any(
             "." in name and names.find(name)[1] for text in later for name in re.split(r"[,;\t|]", text)[:-1]
         ):
@@ -185,20 +218,37 @@ def _choose(path: Path, names: _Names, items: bool) -> tuple[Grid, int, int]:
     return grid, header, column
 
 
+def _columns(
+    path: Path, headings: Sequence[str], file_column: int, spelt: dict[str, str]
+) -> tuple[dict[int, str], dict[int, str]]:
+    """The label of each column of values, and the question of each column of answers.
+
+    A typed heading that ends in a question mark may be either, so it is both.
+    """
+    titles = list(map(_title, headings))
+    predicted = any(title == NOTES[0] or title.endswith((SCORE, ANSWER_SCORE)) for title in titles)
+    answered = {title.removesuffix(ANSWER_SCORE) for title in titles if title.endswith(ANSWER_SCORE)}
+    labels, questions = {}, {}
+    for column, title in enumerate(titles):
+        is_note = predicted and (title in NOTES or title.endswith((SCORE, ANSWER_SCORE, PRINTED)))
+        if title and column != file_column and not is_note:
+            name = title.removesuffix(" (field)")
+            if name not in answered:
+                labels[column] = spelt.get(name, name)
+            if name in answered or name.endswith(("?", "\uff1f")):
+                questions[column] = headings[column].removesuffix(" (field)")
+    for names in (labels, questions):
+        if twice := [name for name, count in Counter(names.values()).items() if count > 1]:
+            raise VrduError(f"{path}: two columns are named {twice[0]!r}; rename one")
+    return labels, questions
+
+
 def _lines(
     path: Path, grid: Grid, header: int, file_column: int, spelt: dict[str, str], items: bool
 ) -> Iterator[_Line]:
-    titles = [" ".join(cell.casefold().split()) for cell in grid[header]]
-    predicted = any(title == NOTES[0] or title.endswith(SCORE) for title in titles)
-    labels = {
-        column: spelt.get(title, title).removesuffix(" (field)")
-        for column, title in enumerate(titles)
-        if title and column != file_column
-        if not (predicted and (title in NOTES or title.endswith((SCORE, PRINTED))))
-    }
-    if twice := [label for label in labels.values() if list(labels.values()).count(label) > 1]:
-        raise VrduError(f"{path}: two columns are named {twice[0]!r}; rename one")
-    file, filled = "", set[str]()
+    titles = list(map(_title, grid[header]))
+    labels, questions = _columns(path, grid[header], file_column, spelt)
+    file, filled = "", set[int]()
     for number, row in enumerate(grid[header + 1 :], header + 2):
         if not any(row) or row == grid[header]:
             file = ""
@@ -212,12 +262,9 @@ def _lines(
                 )
         # People name the file only on its first item.
         file = "".join(row[file_column : file_column + 1]) or (file if items else "")
-        cells = {label: row[column] for column, label in labels.items() if any(row[column : column + 1])}
-        filled |= cells.keys()
-        yield _Line(
-            number,
-            file,
-            {label: None if cell in (ABSENT, "–", "—") else cell for label, cell in cells.items()},
-        )
-    if empty := [label for label in labels.values() if label not in filled]:
+        typed = {n: None if cell in (ABSENT, "–", "—") else cell for n, cell in enumerate(row) if cell}
+        filled |= typed.keys()
+        cells, answers = ({names[n]: typed[n] for n in typed if n in names} for names in (labels, questions))
+        yield _Line(number, file, cells, answers)
+    if empty := [name for column, name in (labels | questions).items() if column not in filled]:
         log.warning("%s: nothing is typed under %s, so nothing is learnt there", path, ", ".join(empty))

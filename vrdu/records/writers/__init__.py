@@ -12,11 +12,12 @@ from vrdu.records.results import Result
 from vrdu.records.review import Entry, Mention
 from vrdu.records.writers.label_studio import config_path, write_label_studio
 from vrdu.records.writers.report import write_report
-from vrdu.records.writers.tables import rows_path, write_tables
+from vrdu.records.writers.tables import refuse_typed_sheet, rows_path, write_tables
 from vrdu.records.writers.text import write_json
 
 REVIEW = 200
-SUFFIXES = (".jsonl", ".ls.json", ".json", ".csv", ".xlsx", ".html")
+SHEETS = (".csv", ".xlsx")
+SUFFIXES = (".jsonl", ".ls.json", ".json", *SHEETS, ".html")
 
 
 class Write(Protocol):
@@ -33,9 +34,13 @@ def output_format(path: str | os.PathLike[str]) -> str:
 
 
 def output_files(path: str | os.PathLike[str]) -> list[Path]:
-    """Every file that writing to `path` may replace."""
+    """Every file that writing to `path` may replace. Raises UsageError if one is a sheet of labels."""
     beside = {".csv": [rows_path(Path(path))], ".ls.json": [config_path(Path(path))]}
-    return [Path(path), *beside.get(output_format(path), ())]
+    suffix = output_format(path)
+    files = [Path(path), *beside.get(suffix, ())]
+    for file in files if suffix in SHEETS else ():
+        refuse_typed_sheet(file)
+    return files
 
 
 @contextmanager
@@ -46,12 +51,12 @@ def open_writer(
 
     `review` is how many documents a review page holds. `reading` opens the pictures of pages.
     """
-    path, suffix = Path(path), output_format(path)
+    path, suffix = output_files(path)[0], output_format(path)
     if suffix == ".html":
         writer = write_report(path, review, reading)
     elif suffix == ".ls.json":
         writer = write_label_studio(path, reading)
-    elif suffix in (".csv", ".xlsx"):
+    elif suffix in SHEETS:
         writer = write_tables(path)
     else:
         writer = write_json(path)

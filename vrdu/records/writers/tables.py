@@ -4,7 +4,7 @@ import csv
 import re
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -12,18 +12,20 @@ from typing import IO
 
 import msgspec
 
-from vrdu.errors import VrduError
+from vrdu.errors import UsageError, VrduError
 from vrdu.files import replacing
-from vrdu.records.grids import FORMULA_STARTS
+from vrdu.records.grids import FORMULA_STARTS, read_grids
 from vrdu.records.results import Field, Result, list_flags, lowest_score
 from vrdu.records.review import Entry
-from vrdu.records.sheets import ABSENT, NOTES, PRINTED, ROWS_SHEET, SCORE
+from vrdu.records.sheets import ABSENT, ANSWER_SCORE, NOTES, PRINTED, ROWS_SHEET, SCORE, lists_files
 from vrdu.records.writers.text import Add
 
 Cell = str | Decimal | date | None
 _Stored = tuple[str, str | None]
 """A cell in the spool: the name of its type, and its text."""
 _READ = {"str": str, "Decimal": Decimal, "date": date.fromisoformat}
+_DOCUMENTS_SHEET = "documents"
+_ROWS_TO_LOOK_AT = 100
 
 
 class _Table:
@@ -57,6 +59,29 @@ def rows_path(path: Path) -> Path:
     return path.with_suffix(".rows" + path.suffix)
 
 
+def refuse_typed_sheet(path: Path) -> None:
+    """Raise UsageError if `path` may hold someone's labels, which no run could make again."""
+    if not path.is_file() or _is_output(path):
+        return
+    # A sheet that cannot be read is no output either, and may be typed in another encoding.
+    with suppress(VrduError):
+        grids = read_grids(path, n_rows=_ROWS_TO_LOOK_AT).values()
+        if not any(lists_files(grid, path.parent) for grid in grids):
+            return
+    raise UsageError(
+        f"{path}: is not an output of predict, and may hold your labels; "
+        "choose another --out, or remove it first"
+    )
+
+
+def _is_output(path: Path) -> bool:
+    with suppress(VrduError):
+        grids = read_grids(path, n_rows=1)
+        for header in grids.get(",") or grids.get(_DOCUMENTS_SHEET, ()):
+            return header == ["source"] or (header[:1] == ["source"] and NOTES[0] in header)
+    return False
+
+
 @contextmanager
 def write_tables(path: Path) -> Iterator[Add]:
     with ExitStack() as stack:
@@ -76,11 +101,15 @@ def write_tables(path: Path) -> Iterator[Add]:
 
         yield add
         if path.suffix.lower() == ".xlsx":
-            _save_workbook(draft, path, {"documents": documents} | ({ROWS_SHEET: items} if has_rows else {}))
+            _save_workbook(
+                draft, path, {_DOCUMENTS_SHEET: documents} | ({ROWS_SHEET: items} if has_rows else {})
+            )
         else:
             _save_csv(draft, documents)
             if has_rows:
                 _save_csv(stack.enter_context(replacing(rows_path(path))), items)
+            elif _is_output(rows_path(path)):
+                rows_path(path).unlink()  # An earlier run's items would pass for this one's.
 
 
 def _add_result(table: _Table, result: Result, *, whole: bool = True) -> None:
@@ -99,7 +128,7 @@ def _add_result(table: _Table, result: Result, *, whole: bool = True) -> None:
         listed["pairs" + PRINTED] = "\n".join(f"{pair.key.text} → {pair.value.text}" for pair in result.pairs)
     notes = _score(lowest_score(result)), "; ".join(list_flags(result)) or None, result.error
     scores = {name + SCORE: _score(field.score) for name, field in fields.items()}
-    scores |= {answer.question + SCORE: _score(answer.score) for answer in result.answers or ()}
+    scores |= {answer.question + ANSWER_SCORE: _score(answer.score) for answer in result.answers or ()}
     printed = {
         name + PRINTED: each.text for name, each in fields.items() if each.value not in (None, each.text)
     }
