@@ -19,6 +19,13 @@ def test_search_finds_an_entry_once_by_its_meaning(base):
         base.search("orbit", limit=0)
 
 
+@pytest.mark.parametrize("name", ["addressee", "Recipient", "mail to:"])
+def test_search_puts_first_the_glossary_entry_of_that_name(base, name):
+    first, *others = base.search(name)
+    assert (first.id, first.score) == ("P1817", 1)
+    assert first.id not in [hit.id for hit in others]
+
+
 def test_describe_joins_the_glossary_and_wikidata(base):
     addressee, paris, unknown = base.describe(["P1817", "q90", "Q0"])
     assert (addressee.source, addressee.parents) == ("starter", ("P710",))

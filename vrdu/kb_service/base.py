@@ -19,9 +19,10 @@ from vrdu.documents import Document, Page, enclose, find_lines
 from vrdu.errors import UsageError, VrduError
 from vrdu.kb_service.index import Index
 from vrdu.kb_service.linker import Link, Linker
-from vrdu.kb_service.names import children_key
+from vrdu.kb_service.names import check, children_key, name_key, spelling
 from vrdu.kb_service.records import MIN_SCORE, Entry, Hit, Mention
 from vrdu.kb_service.store import Store
+from vrdu.kb_service.tables import CURATED, NEAR
 
 if TYPE_CHECKING:
     from vrdu.kb_service.online import WikidataApi
@@ -146,17 +147,24 @@ class LocalBase:
         if self.store.encoder is None:
             raise VrduError(f"{self.name}: has no index to search; build it again without --no-index")
         query = self.store.encoder.embed(text)
+        best = {self.store.identity(row): (row, 1.0) for row in self._named(text)}
         if not query.any():
-            return []
+            return list(best.values())[:limit]
         starts = zip(self.store.starts, self.open_indexes(), strict=False)
         rows = sorted(start + row for start, index in starts for row in index.candidates(query, limit))
         scores = self.store.vectors(rows) @ query
-        best: dict[int, tuple[int, float]] = {}
         for number in (-scores).argsort(kind="stable").tolist():
             best.setdefault(
                 self.store.identity(rows[number]), (rows[number], round(float(scores[number]), 3))
             )
         return list(best.values())[:limit]
+
+    def _named(self, text: str) -> list[int]:
+        """The glossary rows that `text` names. Vectors hold no aliases, and long glosses drown labels."""
+        letters = spelling(text)
+        senses = self.store.glossary_senses([name_key(letters)], CURATED)
+        rows = (sense.row for sense in senses if sense.check == check(letters) and not sense.traits & NEAR)
+        return sorted(rows, key=lambda row: spelling(self._entry(row).label) != letters)
 
     def _cached(
         self, kind: str, text: str, decoder: msgspec.msgpack.Decoder, compute: Callable[[], Any]
