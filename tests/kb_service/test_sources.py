@@ -219,3 +219,16 @@ def test_a_failed_download_names_the_way_out(built, monkeypatch):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
     with pytest.raises(VrduError, match=r"^spacy-entity-linker: its database .* give the path"):
         built("spacy-entity-linker")
+
+
+def test_an_open_quote_in_a_glossary_does_not_swallow_the_rows_below(tmp_path):
+    text = 'id,name,description\nV1,Acme,"paper,\nin Bonn%s\nV2,Brack,glass\n'
+    (tmp_path / "open.csv").write_text(text % "")
+    (tmp_path / "closed.csv").write_text(text % '"')
+    with pytest.raises(VrduError, match="row 2 runs on"):
+        build([tmp_path / "open.csv"], tmp_path / "kb", BuildOptions(encoder=None))
+    build([tmp_path / "closed.csv"], tmp_path / "kb", BuildOptions(encoder=None))
+    assert [entry.description for entry in open_kb(tmp_path / "kb").describe(["V1", "V2"])] == [
+        "paper, in Bonn",
+        "glass",
+    ]

@@ -12,6 +12,7 @@ from vrdu.errors import VrduError
 
 Grid = list[list[str]]
 
+SEPARATORS = (",", ";", "\t", "|")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 """A spreadsheet runs a CSV cell that starts with one of these, unless an apostrophe goes before it."""
 
@@ -26,7 +27,7 @@ def read_grids(path: Path, *, n_rows: int | None = None) -> dict[str, Grid]:
         if data.startswith(b"PK\x03\x04"):
             return _workbook(data, n_rows)
         text = data.decode("utf-8-sig")
-        return {separator: _table(text, separator, n_rows) for separator in ",;\t|"}
+        return {separator: _table(text, separator, n_rows) for separator in SEPARATORS}
     except OSError as error:
         raise VrduError(f"{path}: cannot be read ({error.strerror}); check the path") from error
     except (ValueError, KeyError, SyntaxError, BadZipFile, csv.Error) as error:

@@ -28,21 +28,28 @@ def read_starter() -> list[Entry]:
 
 def read_glossary(path: Path) -> list[Entry]:
     """Raises VrduError. An entry with no id gets one made from its label."""
-    from vrdu.records.grids import read_grids  # Slow to import, and no use to a built base.
+    from vrdu.records.grids import SEPARATORS, read_grids  # Slow to import, and no use to a built base.
 
-    headers = [(header, grid) for grid in read_grids(path).values() for header in _headers(grid)]
+    grids = read_grids(path)
+    headers = [(header, separator) for separator, grid in grids.items() for header in _headers(grid)]
     if not headers:
         raise VrduError(
             f"{path}: is no dump, entity table or database, and as a glossary it has no 'label' or 'name' "
             "column; add a header row such as: id,label,aliases,description"
         )
-    (top, columns), grid = max(headers, key=lambda each: len(each[0][1]))
+    (top, columns), separator = max(headers, key=lambda each: len(each[0][1]))
+    grid = grids[separator]
     entries: dict[str, tuple[int, Entry]] = {}
     for number, row in enumerate(grid[top + 1 :], top + 2):
         if not any(row) or row == grid[top]:
             continue
         if any(row[len(grid[top]) :]):
             raise VrduError(f"{path}: row {number} has more cells than the header; put quotes round its text")
+        later = (line for cell in row for line in cell.splitlines()[1:])
+        if separator in SEPARATORS and any(
+            1 < len(line.split(separator)) == len(grid[top]) for line in later
+        ):
+            raise VrduError(f"{path}: row {number} runs on into the next; close its quote, or join its lines")
         entry = _entry({name: row[column] for name, column in columns.items() if column < len(row)})
         if not spelling(entry.label):
             raise VrduError(f"{path}: row {number} has no label; fill it in or remove the row")

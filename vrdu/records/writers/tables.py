@@ -77,7 +77,7 @@ def refuse_typed_sheet(path: Path) -> None:
 def _is_output(path: Path) -> bool:
     with suppress(VrduError):
         grids = read_grids(path, n_rows=1)
-        for header in grids.get(",") or grids.get(_DOCUMENTS_SHEET, ()):
+        for header in grids.get(",") or grids.get(_DOCUMENTS_SHEET, []):
             return header == ["source"] or (header[:1] == ["source"] and NOTES[0] in header)
     return False
 
