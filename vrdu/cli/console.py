@@ -11,7 +11,7 @@ import msgspec
 import typer
 
 from vrdu.errors import UsageError, VrduError
-from vrdu.progress import OnProgress
+from vrdu.progress import OnProgress, silent
 
 Record = TypeVar("Record")
 
@@ -85,7 +85,7 @@ def print_table(title: str | None, columns: Sequence[str], rows: Iterable[Sequen
 def progress() -> Iterator[OnProgress]:
     """Yield a callback of (stage, done, total) that draws a bar a stage, if stderr is a terminal."""
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        yield lambda stage, done, total: None
+        yield silent
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, TaskID
