@@ -109,10 +109,7 @@ def as_questions(form: Document) -> Document:
 
 
 def own_ocr(form: Document) -> Document:
-    """The form as vrdu's OCR reads its picture. A word joins the entity whose words cover most of it.
-
-    An entity of which no word was read stays, with none, so that it counts as missed.
-    """
+    """The form as vrdu's OCR reads its picture. A word joins the entity whose words cover most of it."""
     scan = read(form.pages[0].image)
     gold = form.words
     members = [[] for _ in form.entities]
@@ -123,7 +120,7 @@ def own_ocr(form: Document) -> Document:
     entities = tuple(
         Entity(each.label, tuple(words)) for each, words in zip(form.entities, members, strict=True)
     )
-    return replace(scan, entities=entities)
+    return replace(scan, entities=tuple(each for each in entities if each.words))
 
 
 def _share(box, other):

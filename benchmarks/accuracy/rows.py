@@ -191,11 +191,10 @@ class Rows:
         scans = list(map(own_ocr, forms))
         tallies = dict.fromkeys(("f1 by words", "ceiling by words", "f1 by text", "ceiling by text"), Tally())
         for form, scan, result in zip(forms, scans, task.predict(scans), strict=True):
-            was_read = replace(scan, entities=tuple(each for each in scan.entities if each.words))
-            for name, spans in ("f1", result.entities), ("ceiling", spans_of(was_read)):
-                tallies[f"{name} by words"] += _tally(
-                    spans, scan.entities, lambda each: frozenset(each.words)
-                )
+            n_unread = len(form.entities) - len(scan.entities)
+            for name, spans in ("f1", result.entities), ("ceiling", spans_of(scan)):
+                by_words = _tally(spans, scan.entities, lambda each: frozenset(each.words))
+                tallies[f"{name} by words"] += by_words + Tally(expected=n_unread)
                 tallies[f"{name} by text"] += _tally(spans, spans_of(form), lambda each: squeezed(each.text))
         return {name: 100 * tally.f1 for name, tally in tallies.items()}
 

@@ -30,4 +30,4 @@ def test_a_start_carries_over_to_labels_of_other_names(tiny, tmp_path, monkeypat
         vrdu.tune(renamed(20), backbone=tiny, steps=1, start=start).evaluate(map(renamed, range(21, 25))).f1
         for start in (True, False)
     )
-    assert with_start > without + 0.2
+    assert with_start > 2 * without + 0.05
