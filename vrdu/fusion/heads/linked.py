@@ -33,7 +33,8 @@ class LinkedTagHead(TagHead):
     def __init__(self, spec: Spec, backbone: Backbone) -> None:
         super().__init__(spec, backbone)
         n_types, n_fields = len(spec.labels) + 1, len(spec.fields)
-        self.room = room(passes(spec.names, tag_prompt, backbone.vocabulary), "deep", backbone.vocabulary)
+        self.prompts = passes(spec.names, tag_prompt, backbone.vocabulary)
+        self.room = room(self.prompts, spec.method, backbone.vocabulary)
         self.widths = [n_types, LinkScores.N_TERMS, n_fields, n_fields]
         self.field_types = [spec.labels.index(label) + 1 for label in spec.fields]
         self.encoder = DeepEncoder(spec, backbone, n_types + 2, N_CUES)
@@ -118,7 +119,7 @@ class LinkedTagHead(TagHead):
     @cached_property
     def _guests(self) -> States:
         """The prompt at the entry block. A tag is one token there: its words, and its label's question."""
-        raised = self.encoder.raise_prompts(passes(self.spec.names, tag_prompt, self.backbone.vocabulary))
+        raised = self.encoder.raise_prompts(self.prompts)
         tags = [pool(states, tokens.choices) for tokens, states in raised]
         questions = self.encoder.raise_prompts([entity_prompt(name) for name in self.spec.names])
         asked = torch.cat([pool(states, [tokens.question]) for tokens, states in questions])
