@@ -1,7 +1,6 @@
 """Tuning from typed values, without boxes."""
 
 import random
-from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -10,7 +9,7 @@ import vrdu
 from vrdu import samples
 from vrdu.documents import Document, Entity, Page, Word
 from vrdu.fusion.heads import Found, Prediction
-from vrdu.jobs.assembling import predict_document
+from vrdu.jobs.assembling import assemble
 from vrdu.records import Field, spans_of
 
 
@@ -129,7 +128,6 @@ def test_the_totals_under_a_table_are_fields_and_not_items(tiny):
         [Found(label, (n,), 0.6) for n, (label, *_) in enumerate(cells)],
         {"tax": [Found("tax", (5,), 0.9), Found("tax", (), 0.1)]},
     )
-    head = SimpleNamespace(predict=lambda pages, questions: prediction)
-    result = predict_document(head, task.about, Document(pages=(Page(300, 100, words),)), ())
+    result = assemble(Document(pages=(Page(300, 100, words),)), prediction, task.about)
     assert [row["description"].text for row in result.rows] == ["Nails"]
     assert [span.label for span in result.entities if span.text == "0.80"] == ["tax"]

@@ -83,6 +83,10 @@ class View:
     page: EncodedPage
     window: Window
 
+    def __len__(self) -> int:
+        """Its tokens, with the start and the end."""
+        return len(self.ids) + 2
+
     @property
     def words(self) -> slice:
         return slice(self.window.words.start, self.window.words.stop)

@@ -75,7 +75,7 @@ def _rate(name: str) -> float:
 
 
 def _size(lesson: Lesson) -> int:
-    return sum(len(view.ids) + 2 for view in lesson.views)
+    return sum(map(len, lesson.views))
 
 
 def _batches(lessons: Sequence[Lesson], seed: int) -> Iterator[list[Lesson]]:

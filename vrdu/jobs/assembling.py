@@ -1,16 +1,14 @@
 """From a head's prediction to the result that users get."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import filterfalse
 
-import torch
 from msgspec.structs import replace
 
 from vrdu.documents import Document, Entity
 from vrdu.errors import VrduError
-from vrdu.fusion.heads import Found, Head, Prediction
-from vrdu.fusion.inputs import EncodedPage
+from vrdu.fusion.heads import Found, Prediction
 from vrdu.fusion.taskfile import About
 from vrdu.jobs.choosing import choose_field
 from vrdu.records import Answer, Field, FieldReader, Result, Span, make_pairs, make_rows
@@ -22,15 +20,17 @@ _LEAST_SURE_ALONE = 0.9
 """Below this, one cell with no other in its row is taken for a subtotal or a stray figure."""
 
 
-@torch.no_grad()
-def predict_document(
-    head: Head, about: About, document: Document, pages: Iterable[EncodedPage], questions: Sequence[str] = ()
-) -> Result:
-    if about.spec.task == "qa":
-        questions = questions or [asked.question for asked in document.questions or ()] or about.spec.labels
-        if not questions:
-            raise VrduError("there is nothing to ask of it; give --question")
-    prediction = head.predict(pages, questions)
+def questions_for(document: Document, about: About, asked: Sequence[str] = ()) -> Sequence[str]:
+    """What a qa task answers: those `asked`, or else the document's own, or else those it was tuned on."""
+    if about.spec.task != "qa":
+        return ()
+    questions = asked or [own.question for own in document.questions or ()] or about.spec.labels
+    if not questions:
+        raise VrduError("there is nothing to ask of it; give --question")
+    return questions
+
+
+def assemble(document: Document, prediction: Prediction, about: About) -> Result:
     if about.spec.task == "classify":
         score, label = max(zip(prediction.classes, about.spec.labels, strict=True))
         return Result(document.source, class_=label, score=_rounded(score))

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import torch
+
 from vrdu.documents import Document
 from vrdu.errors import VrduError
 from vrdu.fusion.backbones import Backbone
@@ -15,7 +17,7 @@ from vrdu.fusion.inputs import EncodedPage
 from vrdu.fusion.starts import load_start
 from vrdu.fusion.taskfile import About
 from vrdu.fusion.training import seeded, train
-from vrdu.jobs.assembling import predict_document
+from vrdu.jobs.assembling import assemble, questions_for
 from vrdu.progress import OnProgress
 from vrdu.records import Result, Tally, Target, score_fields
 from vrdu.records.calibration import Calibration, Outcome, fit_calibration
@@ -85,11 +87,14 @@ class Course:
         for number, fold in enumerate(self._folds[:n_folds]):
             if number not in self._results:
                 head = self.teach(f"held-out fold {number + 1}", without=fold)
-                self._results[number] = [
-                    (self.documents[n], predict_document(head, self.about, self.documents[n], self.pages[n]))
-                    for n in fold
-                ]
+                self._results[number] = [(self.documents[n], self._predict(head, n)) for n in fold]
             yield from self._results[number]
+
+    @torch.no_grad()
+    def _predict(self, head: Head, number: int) -> Result:
+        notes = head.begin(questions_for(self.documents[number], self.about))
+        head.read([(page, notes) for page in self.pages[number]])
+        return assemble(self.documents[number], notes.prediction(), self.about)
 
     def _outcomes(self, document: Document, result: Result) -> Iterator[Outcome]:
         """Whether each field and cell whose truth is known came out right."""

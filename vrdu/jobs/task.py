@@ -1,22 +1,29 @@
 """A tuned task: predicting, evaluating, saving and loading."""
 
+import hashlib
 import logging
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
+import msgspec
 import torch
 from msgspec.structs import replace
+from safetensors.torch import load as unpack
+from safetensors.torch import save
+from torch import Tensor
 
-from vrdu.documents import Document, Failure, Inputs, ReadOptions
+from vrdu import __version__
+from vrdu.documents import Document, Inputs, ReadOptions, Source, find_sources
 from vrdu.documents.options import OcrEngine
 from vrdu.errors import UsageError, VrduError
 from vrdu.fusion.backbones import FOLDER_MARK, Backbone, find_prepared, load_backbone
-from vrdu.fusion.heads import Head, make_head
-from vrdu.fusion.inputs import EncodedPage, encode
+from vrdu.fusion.heads import make_head
 from vrdu.fusion.taskfile import About, read_task, write_task
-from vrdu.jobs.assembling import predict_document
-from vrdu.jobs.reading import Place, read_counted, read_labelled
+from vrdu.jobs.crew import Crew
+from vrdu.jobs.predicting import Order, Outcome
+from vrdu.jobs.reading import Place, read_labelled
 from vrdu.jobs.report import TuningReport
 from vrdu.kb_service import KnowledgeBase, open_kb
 from vrdu.kb_service.opening import open_local
@@ -34,10 +41,29 @@ log = logging.getLogger(__name__)
 class Task:
     """Soft prompts and a head on a frozen backbone. `report` is set on a task that `tune` has just made."""
 
+    report: TuningReport | None = None
+
     def __init__(
-        self, head: Head, about: About, kb: KnowledgeBase, report: TuningReport | None = None
+        self,
+        about: About,
+        tensors: dict[str, Tensor],
+        backbone: Backbone,
+        kb: KnowledgeBase,
+        kb_place: Place | None,
     ) -> None:
-        self.head, self.about, self.kb, self.report = head, about, kb, report
+        """Raises RuntimeError if the tensors do not fit `about`."""
+        with torch.random.fork_rng():
+            self.head = make_head(about.spec, backbone).eval().requires_grad_(False)
+        self.head.load_state_dict(tensors)
+        self.about, self.kb = about, kb
+        kb_place = (
+            None if about.kb == "starter" and kb_place is None else kb_place or os.environ.get("VRDU_KB")
+        )
+        self._kb_place = Path(kb_place).absolute() if kb_place and Path(kb_place).is_dir() else kb_place
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process opens the backbone and the knowledge base for itself."""
+        return _restore, (self.about, self._packed(), self._kb_place)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -48,6 +74,12 @@ class Task:
     def reading(self) -> ReadOptions:
         """Scans are best read by the engine that read the tuning documents."""
         return ReadOptions(ocr=cast(OcrEngine, self.about.ocr)) if self.about.ocr else ReadOptions()
+
+    @property
+    def digest(self) -> str:
+        """Changes with anything about the task that bears on its results."""
+        parts = __version__, self.about, self._packed(), self.head.backbone.precision, self.kb.fingerprint
+        return hashlib.sha256(msgspec.msgpack.encode(parts)).hexdigest()
 
     def save(self, path: Place) -> None:
         write_task(Path(path), self.about, self.head.state_dict())
@@ -64,9 +96,12 @@ class Task:
 
         A qa task answers `questions`, or else the document's own, or else those it was tuned on.
         """
-        questions, reading = self._checked(questions), reading or self.reading
-        documents = read_counted(inputs, reading, "predicting", on_progress)
-        return (result for _, result in self._results(documents, reading, questions))
+        questions, reading = self.check_questions(questions), reading or self.reading
+        sources = counted(list(find_sources(inputs, reading)), "predicting", on_progress)
+        return (
+            each.results[0]
+            for each in self._outcomes(Order(own, reading, None, questions) for own in sources)
+        )
 
     def write(
         self,
@@ -79,15 +114,20 @@ class Task:
         on_progress: OnProgress = silent,
     ) -> int:
         """Predict into a file, whose name tells its format. Logs each failed input, and returns how many."""
-        questions, reading = self._checked(questions), reading or self.reading
-        documents = read_counted(inputs, reading, "predicting", on_progress, skip=output_files(out))
-        shows_links, n_failed = output_format(out) == ".html", 0
+        questions, reading = self.check_questions(questions), reading or self.reading
+        sources = counted(
+            list(find_sources(inputs, reading, skip=output_files(out))), "predicting", on_progress
+        )
+        order = Order(
+            Source(""), reading, None, questions, "mentions" if output_format(out) == ".html" else "document"
+        )
+        n_failed = 0
         with open_writer(out, review=review, reading=reading) as write:
-            for document, result in self._results(documents, reading, questions):
-                if document is None:
+            for [result], document, mentions in self._outcomes(order._replace(source=own) for own in sources):
+                if result.error:
                     log.error("error: %s", result.error)
                     n_failed += 1
-                write(document, result, self.kb.link(document) if document and shows_links else ())
+                write(None if result.error else document, result, mentions)
         return n_failed
 
     def evaluate(
@@ -106,14 +146,20 @@ class Task:
         if self.about.spec.task == "classify" and classes and classes.isdisjoint(self.labels):
             known = ", ".join(self.labels)
             raise VrduError(f"{min(classes)}: is not a class of this task; name the folders {known}")
-        results = self._results(counted(documents, "predicting", on_progress), reading)
-        evaluation = evaluate(results, self.about.conventions)
+        read = [each for each in documents if isinstance(each, Document)]
+        results = self.predict(read, reading=reading, on_progress=on_progress)
+        pairs = []
+        for each in documents:
+            result = next(results) if isinstance(each, Document) else Result(each.source, error=each.error)
+            pairs.append((each if isinstance(each, Document) and not result.error else None, result))
+        evaluation = evaluate(pairs, self.about.conventions)
         if not evaluation.documents:
             cause = evaluation.failures[0].error if evaluation.failures else None
             raise VrduError(cause or f"no document has labels for {self.about.spec.task}; give labelled ones")
         return evaluation
 
-    def _checked(self, questions: str | Sequence[str]) -> tuple[str, ...]:
+    def check_questions(self, questions: str | Sequence[str]) -> tuple[str, ...]:
+        """Raises UsageError if this task cannot be asked them."""
         questions = (questions,) if isinstance(questions, str) else tuple(questions)
         if questions and self.about.spec.task != "qa":
             raise UsageError(
@@ -125,27 +171,14 @@ class Task:
             room([Prompt(question)], self.about.spec.method, self.head.backbone.vocabulary)
         return questions
 
-    def _results(
-        self, documents: Iterable[Document | Failure], reading: ReadOptions, questions: Sequence[str] = ()
-    ) -> Iterator[tuple[Document | None, Result]]:
-        """Each document with its result, or None with the error."""
-        for document in documents:
-            if isinstance(document, Failure):
-                yield None, Result(document.source, error=document.error)
-                continue
-            try:
-                pages = self._encode(document, reading)
-                yield document, predict_document(self.head, self.about, document, pages, questions)
-            except VrduError as error:
-                yield None, Result(document.source, error=f"{document.source}: {error}")
+    def _outcomes(self, orders: Iterable[Order]) -> Iterator[Outcome]:
+        with Crew([self]) as crew:
+            for outcomes in crew.map(orders):
+                yield from outcomes
 
-    def _encode(self, document: Document, reading: ReadOptions) -> Iterator[EncodedPage]:
-        spec = self.about.spec
-        if spec.gold_segments and document.segments is None:
-            raise VrduError("has no segments, which a task tuned with --gold-segments needs; tune without it")
-        mentions = self.kb.link(document) if spec.knowledge else ()
-        return encode(
-            document, self.head.backbone, mentions, gold_segments=spec.gold_segments, reading=reading
+    def _packed(self) -> bytes:
+        return save(
+            {name: tensor.to("cpu", torch.float16) for name, tensor in self.head.state_dict().items()}
         )
 
 
@@ -161,17 +194,19 @@ def load(
     about, tensors = read_task(Path(path))
     about = replace(about, conventions=about.conventions.overridden(date_order=date_order, decimal=decimal))
     base = _its_kb(path, about, kb)
-    with torch.random.fork_rng():
-        head = make_head(about.spec, _its_backbone(path, about, backbone))
+    frozen = _its_backbone(path, about, asked_backbone(backbone))
     try:
-        head.load_state_dict(tensors)
+        return Task(about, tensors, frozen, base, kb)
     except RuntimeError as error:
         raise VrduError(f"{path}: its tensors do not fit its description; tune the task again") from error
-    return Task(head.eval().requires_grad_(False), about, base)
 
 
-def _its_backbone(path: Place, about: About, asked: Place | None) -> Backbone:
-    name = asked_backbone(asked)
+def _restore(about: About, packed: bytes, kb: Place | None) -> Task:
+    name = "the task"
+    return Task(about, unpack(packed), _its_backbone(name, about, None), _its_kb(name, about, kb), kb)
+
+
+def _its_backbone(path: Place, about: About, name: str | None) -> Backbone:
     if name is None:
         if prepared := find_prepared(about.fingerprint):
             return prepared

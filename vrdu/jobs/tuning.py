@@ -123,7 +123,9 @@ def tune(
         about = replace(about, calibration=course.calibration())
     if cross_validate:
         report = replace(report, cross_validation=course.cross_validation())
-    return Task(course.teach(), about, base, report)
+    tuned = Task(about, course.teach().state_dict(), frozen, base, kb)
+    tuned.report = report
+    return tuned
 
 
 def _labelled(

@@ -49,7 +49,7 @@ class LocalBase:
         min_score: float | None = None,
         online: "WikidataApi | None" = None,
     ) -> None:
-        self.name = name
+        self.name, self.fingerprint = name, store.fingerprint
         self.store = store
         self._cache = cache
         self._online = online

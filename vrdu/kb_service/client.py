@@ -44,7 +44,9 @@ class RemoteBase:
             limits=httpx.Limits(keepalive_expiry=2),
         )
         self._min_score = min_score
-        self.name: str = self._ask("about", None, About).name
+        about = self._ask("about", None, About)
+        self.name: str = about.name
+        self.fingerprint: str = about.fingerprint
 
     def link(self, document: Document) -> list[Mention]:
         pages = tuple(Page(page.width, page.height, page.words) for page in document.pages)

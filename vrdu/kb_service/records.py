@@ -61,6 +61,10 @@ class KnowledgeBase(Protocol):
     def name(self) -> str:
         """Stays the same as the base grows or moves, and is never a path or URL."""
 
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever the content does."""
+
     def link(self, document: Document) -> list[Mention]:
         """The mentions on every page, in reading order."""
 

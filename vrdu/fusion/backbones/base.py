@@ -78,6 +78,8 @@ class Backbone:
         self.word_embeddings = weights["embeddings.word_embeddings.weight"]
         sample = weights["encoder.layer.0.output.dense.weight"]
         self.dtype, self.device = sample.dtype, sample.device
+        self.precision = str(self.dtype)
+        self.batch_tokens = 16_000 if self.device.type == "cuda" else 400
         self.blocks = [
             [
                 Stream(weights, block, kind=kind, n_heads=self.n_heads, epsilon=config.layer_norm_eps)

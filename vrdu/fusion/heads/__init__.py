@@ -2,13 +2,13 @@
 
 from vrdu.fusion.backbones import Backbone
 from vrdu.fusion.heads.answers import DeepAnswerHead, InputAnswerHead
-from vrdu.fusion.heads.base import Found, Head, Prediction
+from vrdu.fusion.heads.base import Found, Head, Notes, Prediction
 from vrdu.fusion.heads.classes import OptionHead, PooledHead
 from vrdu.fusion.heads.linked import LinkedTagHead
 from vrdu.fusion.heads.published import PptserHead, QuestionTagHead
 from vrdu.fusion.spec import Spec
 
-__all__ = ["Found", "Head", "Prediction", "choose_blocks", "make_head"]
+__all__ = ["Found", "Head", "Notes", "Prediction", "choose_blocks", "make_head"]
 
 _HEADS: dict[tuple[str, str], type[Head]] = {
     ("deep", "ser"): LinkedTagHead,

@@ -1,6 +1,6 @@
 """Answering a question with a span of the document, or with none."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from vrdu.fusion.backbones import Backbone, States
 from vrdu.fusion.encoders import DROPOUT, DeepEncoder, InputEncoder
-from vrdu.fusion.heads.base import Choice, Head, Prediction, places_in, runs_of, thinned
+from vrdu.fusion.heads.base import Choice, Head, Notes, Pages, places_in, runs_of, thinned
 from vrdu.fusion.heads.parts import N_CUES, LinkScores, cues_of
 from vrdu.fusion.inputs import EncodedPage, View, extent
 from vrdu.fusion.spans import NEVER, Spans, choice_loss
@@ -67,14 +67,15 @@ class AnswerHead(Head[AnswerLesson]):
             losses.append(choice_loss(scores, self.none, right) * bool(right or not places))
         return torch.stack(losses).mean()
 
-    def predict(self, pages: Iterable[EncodedPage], questions: Sequence[str] = ()) -> Prediction:
-        choices = [Choice(question, float(self.none)) for question in dict.fromkeys(questions)]
-        for page in (page for page in pages if page.tokens):
-            for choice in choices:
+    def begin(self, questions: Sequence[str]) -> Notes:
+        return Notes([Choice(question, float(self.none)) for question in dict.fromkeys(questions)])
+
+    def read(self, pages: Pages) -> None:
+        for page, notes in pages:
+            for choice in notes.choices if page.tokens else ():
                 views = self._views(page, choice.label)
                 rows = torch.cat([self.scores(run, choice.label) for run in runs_of(views)])
                 choice.add(page, *self._spans(views, rows))
-        return Prediction(choices={choice.label: choice.outcomes() for choice in choices})
 
     def _views(self, page: EncodedPage, question: str) -> list[View]:
         return page.views(room([Prompt(question)], self.spec.method, self.backbone.vocabulary))

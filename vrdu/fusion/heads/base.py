@@ -1,12 +1,14 @@
 """What every head offers the training loop and the jobs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
+from vrdu.batching import batched
 from vrdu.fusion.backbones import Backbone
 from vrdu.fusion.inputs import EncodedPage, View
 from vrdu.fusion.spans import Spans
@@ -14,7 +16,7 @@ from vrdu.fusion.spec import Spec
 from vrdu.records import Target
 
 VIEWS_AT_ONCE = 3
-"""Windows that run together, which bounds memory on a page of any length."""
+"""Windows in one lesson, which bounds the memory of tuning on a page of any length."""
 _N_CANDIDATES = 20
 
 
@@ -55,6 +57,26 @@ class Prediction:
     classes: list[float] = field(default_factory=list)
 
 
+@dataclass
+class Notes:
+    """What a head has seen so far of one document. `votes` are windows' weights and class scores."""
+
+    choices: list[Choice] = field(default_factory=list)
+    entities: list[Found] = field(default_factory=list)
+    votes: list[tuple[float, list[float]]] = field(default_factory=list)
+
+    def prediction(self) -> Prediction:
+        classes = []
+        if self.votes:
+            weights, scores = zip(*self.votes, strict=True)
+            classes = torch.tensor(np.average(scores, 0, weights)).softmax(0).tolist()
+        return Prediction(self.entities, {each.label: each.outcomes() for each in self.choices}, classes)
+
+
+Pages = Sequence[tuple[EncodedPage, Notes]]
+"""Pages of any documents, each with its document's notes."""
+
+
 class HasViews(Protocol):
     @property
     def views(self) -> Sequence[View]: ...
@@ -84,12 +106,25 @@ class Head(nn.Module, Generic[Lesson]):
     def loss(self, lessons: Sequence[Lesson]) -> Tensor:
         raise NotImplementedError
 
-    def predict(self, pages: Iterable[EncodedPage], questions: Sequence[str] = ()) -> Prediction:
+    def begin(self, questions: Sequence[str]) -> Notes:
+        """The notes on a document before its first page."""
+        return Notes()
+
+    def read(self, pages: Pages) -> None:
+        """Add each page to its notes. The pages run as a batch, and none bears on another's result."""
         raise NotImplementedError
 
 
 def runs_of(views: Sequence[View]) -> Iterator[Sequence[View]]:
     return (views[start : start + VIEWS_AT_ONCE] for start in range(0, len(views), VIEWS_AT_ONCE))
+
+
+def in_batches(
+    views: Sequence[View], score: Callable[[Sequence[View]], Iterable[Tensor]]
+) -> Iterator[Tensor]:
+    """What `score` gives for each view, asked for as many at a time as suit the backbone."""
+    for batch in batched(views, len, views[0].page.backbone.batch_tokens) if views else ():
+        yield from score(batch)
 
 
 def indices(page: EncodedPage, positions: Iterable[int]) -> tuple[int, ...]:

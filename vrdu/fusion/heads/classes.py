@@ -1,7 +1,6 @@
 """Choosing a document's class, from all its windows and pages."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -10,7 +9,7 @@ from torch.nn import functional
 
 from vrdu.fusion.backbones import Backbone
 from vrdu.fusion.encoders import InputEncoder, raise_passages
-from vrdu.fusion.heads.base import VIEWS_AT_ONCE, Head, Prediction, runs_of
+from vrdu.fusion.heads.base import VIEWS_AT_ONCE, Head, Notes, Pages, in_batches
 from vrdu.fusion.inputs import EncodedPage, View
 from vrdu.fusion.spec import Spec
 from vrdu.prompting.prompts import class_prompt
@@ -36,20 +35,22 @@ class ClassHead(Head[ClassLesson]):
         raise NotImplementedError
 
     def lessons(self, pages: Sequence[EncodedPage], targets: Sequence[Target]) -> list[ClassLesson]:
-        views = list(chain.from_iterable(self._runs(pages)))
+        views = [view for page in pages for view in self._views(page)]
         return [ClassLesson(views, self.spec.labels.index(target.label)) for target in targets if views]
 
-    def predict(self, pages: Iterable[EncodedPage], questions: Sequence[str] = ()) -> Prediction:
-        total, weight = torch.zeros(len(self.spec.labels), device=self.backbone.device), 1e-9
-        for views in self._runs(pages):
-            weights = _weights(views)
-            total, weight = total + weights @ self.scores(views), weight + float(weights.sum())
-        return Prediction(classes=(total / weight).softmax(0).tolist())
+    def begin(self, questions: Sequence[str]) -> Notes:
+        # A document with no page is of every class alike.
+        return Notes(votes=[(1e-9, [0.0] * len(self.spec.labels))])
 
-    def _runs(self, pages: Iterable[EncodedPage]) -> Iterator[Sequence[View]]:
+    def read(self, pages: Pages) -> None:
+        noted = [(view, notes) for page, notes in pages for view in self._views(page)]
+        rows = in_batches([view for view, _ in noted], self.scores)
+        for (view, notes), scores in zip(noted, rows, strict=True):
+            notes.votes.append((len(view), scores.tolist()))
+
+    def _views(self, page: EncodedPage) -> list[View]:
         """A page with no words still has a window, since a picture or an empty scan is of some class too."""
-        for page in pages:
-            yield from runs_of(page.views(self.room) or [View(page, Window(range(0), range(0)))])
+        return page.views(self.room) or [View(page, Window(range(0), range(0)))]
 
 
 class OptionHead(ClassHead):
@@ -96,14 +97,15 @@ class PooledHead(ClassHead):
         return 0
 
     def scores(self, views: Sequence[View]) -> Tensor:
-        return (self._features(views) - self.centre) @ self.free + self.offsets
+        # A row at a time, as a product's rounding changes with its number of rows.
+        return torch.stack([(own - self.centre) @ self.free + self.offsets for own in self._features(views)])
 
     @torch.no_grad()
     def fit(self, lessons: Iterable[ClassLesson]) -> None:
         rows, labels = [], []
         for views, label in lessons:
             weights = _weights(views)
-            rows.append(weights @ torch.cat([self._features(run) for run in runs_of(views)]) / weights.sum())
+            rows.append(weights @ torch.stack(list(in_batches(views, self._features))) / weights.sum())
             labels.append(label)
         features, wanted = torch.stack(rows), self.backbone.integers(labels)
         self.centre.copy_(features.mean(0))
@@ -128,4 +130,4 @@ class PooledHead(ClassHead):
 
 
 def _weights(views: Sequence[View]) -> Tensor:
-    return views[0].page.backbone.integers([len(view.ids) + 2 for view in views]).float()
+    return views[0].page.backbone.integers(list(map(len, views))).float()

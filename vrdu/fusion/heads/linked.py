@@ -1,6 +1,6 @@
 """The default head for entities: PPTSER's typing and boundary scores, with links in place of inner tags."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import torch
@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vrdu.fusion.backbones import Backbone, States
-from vrdu.fusion.decoding import Decoded, decode_links
+from vrdu.fusion.decoding import decode_links
 from vrdu.fusion.encoders import DROPOUT, DeepEncoder, Reading, pool
-from vrdu.fusion.heads.base import Choice, Prediction
+from vrdu.fusion.heads.base import Choice, Notes
 from vrdu.fusion.heads.parts import N_CUES, KeyScores, LinkScores, cues_of, line_means
 from vrdu.fusion.heads.tagging import BACKGROUND, UNSURE, TagHead, TagLesson
 from vrdu.fusion.inputs import EncodedPage, View, extent
@@ -99,22 +99,19 @@ class LinkedTagHead(TagHead):
         if not self.spec.gold_segments:
             self.links.cue_weights.lerp_(start.links.cue_weights, _INHERITED)
 
-    def decode(self, page: EncodedPage, scores: Tensor) -> Iterable[Decoded]:
-        types, links = self._types_and_links(page, slice(0, len(scores)), scores)
-        return decode_links(types.cpu().numpy(), links.cpu().numpy(), page.links[1].tolist())
+    def begin(self, questions: Sequence[str]) -> Notes:
+        return Notes(list(map(Choice, self.spec.fields, self.none.tolist())))
 
-    def predict(self, pages: Iterable[EncodedPage], questions: Sequence[str] = ()) -> Prediction:
-        entities, choices = [], list(map(Choice, self.spec.fields, self.none.tolist()))
-        for page in (page for page in pages if page.tokens):
-            scores = self._page_scores(page)
-            entities += self._entities(page, scores)
-            if choices:
-                stretch = slice(0, len(scores))
-                spans = Spans(page.passage, stretch, scores.device)
-                links = spans.link_terms(self._types_and_links(page, stretch, scores)[1])
-                for number, choice in enumerate(choices):
-                    choice.add(page, spans, self._span_scores(spans, scores, links, number))
-        return Prediction(entities, {choice.label: choice.outcomes() for choice in choices})
+    def note(self, page: EncodedPage, scores: Tensor, notes: Notes) -> None:
+        stretch = slice(0, len(scores))
+        types, links = self._types_and_links(page, stretch, scores)
+        decoded = decode_links(types.cpu().numpy(), links.cpu().numpy(), page.links[1].tolist())
+        notes.entities += self._entities(page, decoded)
+        if notes.choices:
+            spans = Spans(page.passage, stretch, scores.device)
+            link_terms = spans.link_terms(links)
+            for number, choice in enumerate(notes.choices):
+                choice.add(page, spans, self._span_scores(spans, scores, link_terms, number))
 
     @cached_property
     def _guests(self) -> States:

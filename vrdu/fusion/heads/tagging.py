@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 
 import torch
 from torch import Tensor
 
 from vrdu.fusion.decoding import Decoded
-from vrdu.fusion.heads.base import Found, Head, Prediction, indices, places_in, runs_of, thinned
+from vrdu.fusion.heads.base import Found, Head, Notes, Pages, in_batches, indices, places_in, runs_of, thinned
 from vrdu.fusion.inputs import EncodedPage, View, extent
 from vrdu.fusion.spans import NEVER
 from vrdu.records import Target
@@ -64,22 +65,21 @@ class TagHead(Head[TagLesson]):
             )
         )
 
-    def predict(self, pages: Iterable[EncodedPage], questions: Sequence[str] = ()) -> Prediction:
-        prediction = Prediction()
-        for page in pages:
-            if page.tokens:
-                prediction.entities += self._entities(page, self._page_scores(page))
-        return prediction
+    def read(self, pages: Pages) -> None:
+        views = [page.views(self.room) for page, _ in pages]
+        rows = in_batches(list(chain.from_iterable(views)), self.scores)
+        for (page, notes), own in zip(pages, views, strict=True):
+            if own:
+                self.note(page, torch.cat(list(islice(rows, len(own)))), notes)
 
-    def _page_scores(self, page: EncodedPage) -> Tensor:
-        return torch.cat([rows for views in runs_of(page.views(self.room)) for rows in self.scores(views)])
+    def note(self, page: EncodedPage, scores: Tensor, notes: Notes) -> None:
+        notes.entities += self._entities(page, self.decode(page, scores))
 
     def _lesson_scores(self, lessons: Sequence[TagLesson]) -> list[Tensor]:
         rows = torch.cat(self.scores([view for lesson in lessons for view in lesson.views]))
         return list(rows.split([len(lesson.groups) for lesson in lessons]))
 
-    def _entities(self, page: EncodedPage, scores: Tensor) -> list[Found]:
-        decoded = self.decode(page, scores)
+    def _entities(self, page: EncodedPage, decoded: Iterable[Decoded]) -> list[Found]:
         return [
             Found(self.spec.labels[kind - 1], indices(page, words), score) for kind, words, score in decoded
         ]
