@@ -5,8 +5,8 @@ from vrdu.documents.model import Box, Document, Entity, Failure, Page, Question,
 from vrdu.documents.options import ReadOptions
 from vrdu.documents.pictures import page_image
 from vrdu.documents.readers.native import to_json
-from vrdu.documents.reading import read, read_all, read_source, read_text
-from vrdu.documents.sources import Inputs, Source, find_sources
+from vrdu.documents.reading import read, read_all, read_source, read_text, split_sources
+from vrdu.documents.sources import Inputs, Source, Sources, find_sources
 
 __all__ = [
     "Box",
@@ -18,6 +18,7 @@ __all__ = [
     "Question",
     "ReadOptions",
     "Source",
+    "Sources",
     "Word",
     "enclose",
     "find_bands",
@@ -28,5 +29,6 @@ __all__ = [
     "read_all",
     "read_source",
     "read_text",
+    "split_sources",
     "to_json",
 ]

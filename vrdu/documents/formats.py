@@ -10,9 +10,10 @@ from typing import Any
 
 import msgspec
 
-from vrdu.documents.kinds import LINES_SUFFIXES, Kind, kind_of
+from vrdu.documents.kinds import Kind, kind_of
 from vrdu.documents.labels import Labels
 from vrdu.documents.model import Document
+from vrdu.documents.naming import LINES_SUFFIXES
 from vrdu.documents.options import ReadOptions
 from vrdu.documents.readers import (
     azure,
@@ -55,7 +56,7 @@ class Entry:
     def read(self) -> Document | Labels:
         with explained(self.format.name):
             content = self.format.read(self.data)
-            if isinstance(content, Document) and self.format is not NATIVE:
+            if isinstance(content, Document) and self.format != NATIVE:
                 # Readers pass on what the file holds, so types are checked once, here.
                 content = msgspec.convert(msgspec.to_builtins(content), Document)
             return content
@@ -68,6 +69,8 @@ def _refuse(message: str) -> Document:
 NATIVE = Format("native JSON", native.read)
 FUNSD = Format("FUNSD", funsd.read)
 FAILURE = Format("failure", _refuse)
+LINE = Format("JSON Lines", _refuse)
+"""A line that is still text, so that another process can parse it, with `parsed`."""
 
 # The first format to have one of its keys in the file wins. A dot steps into an object, or into the first
 # item of a list, and a plus joins keys that must all be there.
@@ -137,6 +140,18 @@ def entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
             raise VrduError("is not a document; give a PDF, an image, or the output of an OCR engine")
 
 
+def parsed(entry: Entry, options: ReadOptions) -> Iterator[Entry]:
+    """What a line holds, or any other entry as it is. A bad line costs only itself."""
+    if entry.format != LINE:
+        yield entry
+        return
+    try:
+        with explained("JSON"):
+            yield from _recognised(entry.path, entry.data, options, entry.name)
+    except VrduError as error:
+        yield Entry(entry.path, FAILURE, str(error), entry.name)
+
+
 def check_readable(path: Path, options: ReadOptions) -> None:
     options.check_file(path)
     if path.is_dir():
@@ -186,7 +201,7 @@ def _refuse_crowded(text: str, kind: Kind, options: ReadOptions) -> None:
 
 
 def _json_entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
-    """JSON Lines are streamed, and a bad line costs only itself."""
+    """JSON Lines are streamed."""
     with path.open(encoding="utf-8-sig") as file:
         lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
         head = [line for line in (next(lines, None), next(lines, None)) if line]
@@ -196,12 +211,7 @@ def _json_entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
         if not is_lines:
             yield from _recognised(path, "".join(line for _, line in head) + file.read(), options)
             return
-        for number, line in chain(head, lines):
-            try:
-                with explained("JSON"):
-                    yield from _recognised(path, line, options, str(number))
-            except VrduError as error:
-                yield Entry(path, FAILURE, str(error), str(number))
+        yield from (Entry(path, LINE, line, str(number)) for number, line in chain(head, lines))
 
 
 def _is_json(text: str) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from vrdu.documents.kinds import IMAGE_SUFFIXES
+IMAGE_SUFFIXES = (".bmp", ".gif", ".heic", ".jp2", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+LINES_SUFFIXES = (".jsonl", ".ndjson")
 
 _KIND_FOLDER = re.compile(
     r"(annotation|image|img|json|key|label|pdf|scan|value)s?|box(es)?|entities|h?ocr|alto", re.IGNORECASE
@@ -21,7 +22,7 @@ _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 def absolute(path: Path) -> Path:
     """Links are not followed: a file's companions lie beside the link, under the link's name."""
-    return Path(os.path.normpath(path.absolute()))
+    return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def stem_of(name: str) -> str:
@@ -38,14 +39,23 @@ def is_kind_folder(name: str) -> bool:
     return bool(_KIND_FOLDER.fullmatch(name))
 
 
-def document_key(path: Path) -> str:
-    """What the files of one document have in common: their stem, and their folder but for a kind."""
-    *folders, name = absolute(path).parts
+def suffix_of(name: str) -> str:
+    return os.path.splitext(name)[1].lower()  # noqa: PTH122
+
+
+def folder_key(folder: Path) -> str:
+    """The same for a folder and for those under it that are named for a kind of file."""
+    folders = list(absolute(folder).parts)
     for depth in (1, 2):
         if len(folders) > depth and is_kind_folder(folders[-depth]):
             del folders[-depth]
             break
-    return "/".join([*folders, stem_of(name)])
+    return "/".join(folders)
+
+
+def document_key(path: Path) -> tuple[str, str]:
+    """What the files of one document have in common."""
+    return folder_key(path.parent), stem_of(path.name)
 
 
 def class_of(path: Path) -> str | None:
@@ -53,19 +63,12 @@ def class_of(path: Path) -> str | None:
     return next((name for name in reversed(path.parts[:-1]) if not is_kind_folder(name)), None)
 
 
-def classes_under(root: Path, files: Sequence[Path]) -> list[str | None]:
-    """The folder directly under `root` that each file lies in, or `root` itself if it has no such folders."""
-    below = [file.parts[len(root.parts) : -1] for file in files]
-    names = [next((name for name in folders if not is_kind_folder(name)), None) for folders in below]
-    if not any(names):
-        return [class_of(absolute(root) / "file")] * len(files)
-    return [name or next(iter(folders), None) for name, folders in zip(names, below, strict=True)]
-
-
 class PictureIndex:
     """Finds the local file behind a name that a labelling tool recorded. No address is ever fetched."""
 
-    def __init__(self, pictures: Iterable[Path]) -> None:
+    def __init__(self, pictures: Iterable[Path], shared: "PictureIndex | None" = None) -> None:
+        """`shared` holds further pictures, so that many indexes need not each copy them."""
+        self._shared = shared
         self._by_name: dict[str, dict[Path, Path]] = {}
         for path in pictures:
             for name in (path.name, path.stem):
@@ -75,7 +78,7 @@ class PictureIndex:
         """The picture whose path ends most like `address`, then the nearest to `home`. None on a tie."""
         *folders, name = re.split(r"[/\\]", address)
         name = _as_uploaded(name)
-        files = self._by_name.get(name) or self._by_name.get(_UPLOAD_PREFIX.sub("", name), {})
+        files = self._named(name) or self._named(_UPLOAD_PREFIX.sub("", name))
         fits = {
             file: (_shared(folders[::-1], file.parent.parts[::-1]), _shared(absolute(home).parts, file.parts))
             for file in files
@@ -83,6 +86,9 @@ class PictureIndex:
         best_fit = max(fits.values(), default=None)
         best = [file for file, fit in fits.items() if fit == best_fit]
         return files[best[0]] if len(best) == 1 else None
+
+    def _named(self, name: str) -> dict[Path, Path]:
+        return self._by_name.get(name, {}) | (self._shared._named(name) if self._shared else {})
 
 
 def _as_uploaded(name: str) -> str:

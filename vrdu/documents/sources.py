@@ -2,24 +2,24 @@
 
 import logging
 import os
-import re
-import stat
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import groupby
+from functools import cached_property
+from itertools import chain, groupby, islice
 from pathlib import Path
+from typing import cast
 
-from vrdu.documents.formats import entries
-from vrdu.documents.kinds import LINES_SUFFIXES, PICTURES, Kind, head_of, kind_of
-from vrdu.documents.model import Document
+import msgspec
+
+from vrdu.documents.formats import Entry, entries, parsed
+from vrdu.documents.kinds import PICTURES, Kind, head_of, is_predictions, kind_by, kind_of
+from vrdu.documents.listing import LONERS, Listing, identity
+from vrdu.documents.model import Document, Failure
 from vrdu.documents.naming import (
+    LINES_SUFFIXES,
     PictureIndex,
     absolute,
-    class_of,
-    classes_under,
     document_key,
     is_kind_folder,
     is_label_file,
@@ -34,14 +34,7 @@ Input = str | os.PathLike[str] | Document
 Inputs = Input | Iterable[Input]
 
 _STDOUT = 1
-_HIDDEN = (".", "~$", "__MACOSX")
-_LONERS = (None, Kind.TEXT)
-"""Kinds of file that never share a document with another."""
-_PREDICTIONS = re.compile(
-    rb'\[\s*\{"(data":\{"ocr":"data:|source":"(\\.|[^"\\])*","(entities|class|answers|error)")'
-)
-"""What `predict` wrote as a list or for Label Studio. It is unconfirmed, so it is read only when named."""
-_MAY_NAME_PICTURES = re.compile(rb'"(documents|annotations|predictions|ocr|questionId|transcription)"')
+_Files = dict[Path, Kind | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +42,8 @@ class Source:
     """The files of one document, or a file of many with the pictures it names. It can be pickled.
 
     The first `n_given` of `files` were asked for and the rest were found beside them. A Document that was
-    passed in stands here as `document`, with no files.
+    passed in stands here as `document`, with no files. So does what `split_sources` took from a file of
+    many: `entry`, which is still to be read, or `failure`.
     """
 
     name: str
@@ -59,11 +53,41 @@ class Source:
     class_: str | None = None
     is_text: bool = False
     document: Document | None = None
+    entry: Entry | None = None
+    failure: Failure | None = None
 
     @property
     def all_files(self) -> tuple[Path, ...]:
         """Every file whose content bears on the result."""
         return (*self.files, *(path for paths in self.linked.values() for path in paths))
+
+    @property
+    def held(self) -> bytes:
+        """The content that bears on the result and is in none of `all_files`."""
+        content = (self.entry.format.name, self.entry.data) if self.entry else self.document or self.failure
+        return b"" if content is None else msgspec.json.encode(content)
+
+
+class Sources(Iterator[Source]):
+    """Sources, made one at a time. `total` is their number, unless they come from a stream of Documents."""
+
+    def __init__(self, runs: Iterable["_Run | Document"]) -> None:
+        self._runs = runs if isinstance(runs, list) else None
+        self._sources = chain.from_iterable(
+            [Source(run.source, document=run)] if isinstance(run, Document) else run for run in runs
+        )
+        self.total = None
+        if self._runs is not None:
+            self.total = sum(1 if isinstance(run, Document) else run.count() for run in self._runs)
+
+    def __next__(self) -> Source:
+        return next(self._sources)
+
+    def count_documents(self) -> int | None:
+        """For progress: about how many sources `split_sources` makes of these. Scans JSON Lines files."""
+        if self.total is None:
+            return None
+        return self.total + sum(run.count_more() for run in self._runs or () if isinstance(run, _Run))
 
 
 def find_sources(
@@ -73,7 +97,7 @@ def find_sources(
     skip: Iterable[Path] = (),
     classes: bool = False,
     plain_text: bool = False,
-) -> Iterator[Source]:
+) -> Sources:
     """The sources of `inputs` in order, for `read_source`. A bad path is listed too, and fails when read.
 
     `skip` names files and folders to leave out. `classes` gives each source its folder's name as a class.
@@ -81,16 +105,23 @@ def find_sources(
     """
     items = [inputs] if isinstance(inputs, str | os.PathLike | Document) else inputs
     # With `convert scan.pdf > scan.json`, the shell has already put an output beside the input.
-    skipped = set(filter(None, [*map(_identity, skip), _identity(_STDOUT)]))
-    for is_document, run in groupby(items, key=lambda item: isinstance(item, Document)):
-        listing = _Listing(options or ReadOptions(), skipped, plain_text)
-        for item in run:
-            if isinstance(item, Document):
-                yield Source(item.source, document=item)
+    skipped = set(filter(None, [*map(identity, skip), identity(_STDOUT)]))
+
+    def runs(items: Iterable[Input]) -> Iterator[_Run | Document]:
+        for is_document, run in groupby(items, key=lambda item: isinstance(item, Document)):
+            if is_document:
+                yield from cast(Iterator[Document], run)
             else:
-                listing.add(Path(item))
-        if not is_document:
-            yield from listing.sources(classes)
+                listing = Listing(map(Path, cast(Iterator[str], run)), skipped, plain_text)
+                yield _Run(listing, options or ReadOptions(), classes)
+
+    if not isinstance(items, Collection):
+        items = iter(items)
+        first = list(islice(items, 1))
+        items = chain(first, items)
+        if first and isinstance(first[0], Document):
+            return Sources(runs(items))
+    return Sources(list(runs(items)))
 
 
 def belongs_to(path: Path, inputs: Sequence[Path]) -> bool:
@@ -100,154 +131,136 @@ def belongs_to(path: Path, inputs: Sequence[Path]) -> bool:
     """
     if not head_of(path):
         return False
-    if _identity(path) in map(_identity, inputs):
+    if identity(path) in map(identity, inputs):
         return True
-    if kind_of(path) in _LONERS or path.suffix.lower() in LINES_SUFFIXES or _PREDICTIONS.match(head_of(path)):
+    if kind_of(path) in LONERS or path.suffix.lower() in LINES_SUFFIXES or is_predictions(head_of(path)):
         return False
     path = path.resolve()
     others = map(Path.resolve, inputs)
     return any(other in path.parents or document_key(other) == document_key(path) for other in others)
 
 
-def _identity(path: Path | int) -> tuple[int, int] | None:
-    """The same for every name of one file."""
-    with suppress(OSError, ValueError):
-        status = os.stat(path)  # noqa: PTH116
-        return status.st_dev, status.st_ino
-    return None
+def _picture(files: _Files) -> Path | None:
+    pictures = (path for path, kind in files.items() if kind in PICTURES)
+    return min(pictures, key=lambda path: files[path] is not Kind.PDF, default=None)
 
 
-def _is_folder(path: Path) -> bool:
-    with suppress(OSError, ValueError):
-        return stat.S_ISDIR(path.stat().st_mode)
-    return False
+def _first(files: _Files) -> Path:
+    """The file that names a source."""
+    return next(iter(files)) if len(files) == 1 else _picture(files) or min(files, key=is_label_file)
 
 
-@dataclass(slots=True, eq=False)
-class _Group:
-    given: dict[Path, Kind | None]
-    class_: str | None = None
+class _Run:
+    """The sources of paths that were given together."""
 
-    @property
-    def picture(self) -> Path | None:
-        pictures = (path for path, kind in self.given.items() if kind in PICTURES)
-        return min(pictures, key=lambda path: self.given[path] is not Kind.PDF, default=None)
-
-    def takes(self, path: Path, kind: Kind | None) -> bool:
-        """Pictures in different folders are different documents, and so is a file given twice."""
-        picture = self.picture if kind in PICTURES else None
-        return path not in self.given and (picture is None or picture.parent == path.parent)
-
-
-class _Listing:
-    def __init__(self, options: ReadOptions, skip: set[tuple[int, int]], plain_text: bool) -> None:
-        self._options, self._skip, self._plain_text = options, skip, plain_text
-        self._groups: list[_Group] = []
-        self._by_key: dict[str, _Group] = {}
-        self._names: dict[Path, list[str]] = {}
+    def __init__(self, listing: Listing, options: ReadOptions, classes: bool) -> None:
+        self._listing, self._options, self._classes = listing, options, classes
         self._indexes: dict[Path, PictureIndex] = {}
-        self._left_out: Counter[str] = Counter()
+        self._siblings: tuple[Path | None, list[Path]] = None, []
+        if left_out := listing.left_out:
+            counts = ", ".join(f"{count} {suffix}" for suffix, count in left_out.most_common(5))
+            log.info("skipped files that are not documents: %d (%s)", left_out.total(), counts)
+        self._links: dict[int, dict[str, tuple[Path, ...]]] = {}
+        for group in listing.groups() if listing.exports and not options.isolated else ():
+            if linked := self._linked(listing.path(number) for number in group if number in listing.exports):
+                self._links[group[0]] = linked
+        self._claimed = {
+            absolute(path) for linked in self._links.values() for files in linked.values() for path in files
+        }
 
-    def add(self, path: Path) -> None:
-        if not _is_folder(path):
-            self._join(path, kind_of(path) if _identity(path) else None, class_of(absolute(path)))
-            return
-        found = {}
-        for file in self._walk(path, set()):
-            kind = None if _PREDICTIONS.match(head_of(file)) else kind_of(file)
-            if kind not in _LONERS or (kind and self._plain_text) or _is_folder(file):
-                found[file] = kind
-            else:
-                self._left_out[file.suffix.lower() or "with no suffix"] += 1
-        for file, class_ in zip(found, classes_under(path, list(found)), strict=True):
-            self._join(file, found[file], class_)
-        if not found:
-            self._join(path, None, None)
+    def count(self) -> int:
+        return sum(1 for _ in self._groups()) if self._claimed else self._listing.count_groups()
 
-    def sources(self, classes: bool) -> Iterator[Source]:
-        if self._left_out:
-            counts = ", ".join(f"{count} {suffix}" for suffix, count in self._left_out.most_common(5))
-            log.info("skipped files that are not documents: %d (%s)", self._left_out.total(), counts)
-        links = {group: linked for group in self._groups if (linked := self._linked(group))}
-        claimed = {absolute(path) for linked in links.values() for files in linked.values() for path in files}
-        for group in self._groups:
-            first = group.picture or min(group.given, key=is_label_file)
-            if group in links or absolute(first) not in claimed:
-                yield Source(
-                    str(first),
-                    self._files(group),
-                    len(group.given),
-                    links.get(group, {}),
-                    group.class_ if classes else None,
-                    is_text=self._plain_text and group.given[first] is Kind.TEXT,
-                )
+    def count_more(self) -> int:
+        """How many documents the files of many hold, beyond one each."""
+        n_more = sum(len(linked) - 1 for linked in self._links.values())
+        for number in self._listing.named(LINES_SUFFIXES):
+            if number not in self._links and head_of(path := self._listing.path(number)):
+                with suppress(OSError, VrduError), path.open("rb") as file:
+                    self._options.check_file(path)
+                    n_more += sum(not line.isspace() for line in file) - 1
+        return n_more
 
-    def _walk(self, folder: Path, parents: set[Path]) -> Iterator[Path]:
-        """A folder that cannot be listed is yielded itself, so that it is reported."""
-        if (real := folder.resolve()) in parents:
-            return
-        if not os.access(folder, os.R_OK | os.X_OK):
-            yield folder
-        for path in self._children(folder):
-            if _identity(path) not in self._skip:
-                yield from self._walk(path, parents | {real}) if _is_folder(path) else [path]
+    def __iter__(self) -> Iterator[Source]:
+        for lead, given in self._groups():
+            first = _first(given)
+            yield Source(
+                str(first),
+                self._files(given),
+                len(given),
+                self._links.get(lead, {}),
+                self._listing.class_(lead) if self._classes else None,
+                is_text=self._listing.plain_text and given[first] is Kind.TEXT,
+            )
 
-    def _children(self, folder: Path, prefix: str = "") -> Iterator[Path]:
-        if folder not in self._names:
-            self._names[folder] = []
-            with suppress(OSError):
-                names = os.listdir(folder)  # noqa: PTH208
-                self._names[folder] = sorted(name for name in names if not name.startswith(_HIDDEN))
-        names = self._names[folder]
-        first, last = bisect_left(names, prefix), bisect_left(names, prefix + "\U0010ffff")
-        return (folder / name for name in names[first:last])
+    def _given(self, group: list[int]) -> _Files:
+        return {self._listing.path(number): self._listing.kind(number) for number in group}
 
-    def _join(self, path: Path, kind: Kind | None, class_: str | None) -> None:
-        key = None if kind in _LONERS else document_key(path)
-        group = self._by_key.get(key) if key else None
-        if group is None or not group.takes(path, kind):
-            group = _Group({}, class_)
-            self._groups.append(group)
-            if key:
-                self._by_key[key] = group
-        group.given[path] = kind
+    def _groups(self) -> Iterator[tuple[int, _Files]]:
+        """A picture that a file of many names is read with that file, and not by itself."""
+        for group in self._listing.groups():
+            given = self._given(group)
+            if not self._claimed or group[0] in self._links or absolute(_first(given)) not in self._claimed:
+                yield group[0], given
 
-    def _files(self, group: _Group) -> tuple[Path, ...]:
+    def _files(self, given: _Files) -> tuple[Path, ...]:
         """The given files, then those of the same stem beside them.
 
         Words and labels also draw on sibling folders. A picture does not, so that `images/` means OCR.
         """
-        files = {absolute(path): path for path in group.given}
-        for path, kind in group.given.items():
-            if self._options.isolated or kind in _LONERS:
+        files = {os.path.abspath(path): path for path in given}  # noqa: PTH100
+        has_picture = _picture(given) is not None
+        for path, kind in given.items():
+            if self._options.isolated or kind in LONERS:
                 continue
-            folders, stem = [path.parent], stem_of(path.name)
-            if group.picture is None and is_kind_folder(absolute(path).parent.name):
-                above = Path(os.path.normpath(path.parent / ".."))
-                folders += (folder for folder in self._children(above) if is_kind_folder(folder.name))
-            for other in (other for folder in folders for other in self._children(folder, f"{stem}.")):
-                if stem_of(other.name) == stem and absolute(other) not in files and self._is_companion(other):
-                    files[absolute(other)] = other
+            home, stem = path.parent, stem_of(path.name)
+            for folder in [home] if has_picture else [home, *self._siblings_of(home)]:
+                for name in self._listing.children(str(folder), f"{stem}."):
+                    if (folder is home and name == path.name) or stem_of(name) != stem:
+                        continue
+                    other = folder / name
+                    if (key := os.path.abspath(other)) not in files and self._is_companion(other):  # noqa: PTH100
+                        files[key] = other
         return tuple(files.values())
 
-    def _is_companion(self, path: Path) -> bool:
-        return bool(head_of(path)) and kind_of(path) not in _LONERS and _identity(path) not in self._skip
+    def _siblings_of(self, home: Path) -> list[Path]:
+        """If `home` is named for a kind of file, the folders beside it that are too."""
+        if home != self._siblings[0]:
+            above = Path(os.path.normpath(home / ".."))
+            names = self._listing.children(str(above)) if is_kind_folder(absolute(home).name) else []
+            self._siblings = home, [above / name for name in names if is_kind_folder(name)]
+        return self._siblings[1]
 
-    def _linked(self, group: _Group) -> dict[str, tuple[Path, ...]]:
-        """For a file of many documents, the files of each picture that it names."""
+    def _is_companion(self, path: Path) -> bool:
+        head = head_of(path)
+        return (
+            bool(head) and kind_by(head, path.name) not in LONERS and identity(path) not in self._listing.skip
+        )
+
+    def _linked(self, exports: Iterable[Path]) -> dict[str, tuple[Path, ...]]:
+        """For files of many documents, the files of each picture that they name."""
         linked: dict[str, tuple[Path, ...]] = {}
-        for path, kind in group.given.items():
-            if self._options.isolated or kind in PICTURES or not _MAY_NAME_PICTURES.search(head_of(path)):
-                continue
+        for path in exports:
             # A fault in the file is reported when it is read.
             with suppress(VrduError):
-                for name in filter(None, (entry.picture for entry in entries(path, self._options))):
+                found = (
+                    part for entry in entries(path, self._options) for part in parsed(entry, self._options)
+                )
+                for name in filter(None, (entry.picture for entry in found)):
                     if picture := self._named(name, path.parent):
-                        known = self._by_key.get(document_key(picture))
-                        if known is None or picture not in known.given:
-                            known = _Group({picture: kind_of(picture)})
-                        linked[name] = self._files(known)
+                        linked[name] = self._files(
+                            self._given_with.get(picture) or {picture: kind_of(picture)}
+                        )
         return linked
+
+    @cached_property
+    def _given_with(self) -> dict[Path, _Files]:
+        """Every given file with its group. It is large, and made only once a file has named a picture."""
+        return {path: given for given in map(self._given, self._listing.groups()) for path in given}
+
+    @cached_property
+    def _given_pictures(self) -> PictureIndex:
+        return PictureIndex(filter(None, map(_picture, self._given_with.values())))
 
     def _named(self, name: str, home: Path) -> Path | None:
         """`predict` records a path from the folder that it ran in; other tools record an address."""
@@ -258,8 +271,8 @@ class _Listing:
     def _index(self, home: Path) -> PictureIndex:
         """The pictures among the inputs, in `home`, and one folder down."""
         if home not in self._indexes:
-            beside = list(self._children(home))
-            near = (*beside, *(path for folder in beside for path in self._children(folder)))
-            given = (picture for group in self._groups if (picture := group.picture))
-            self._indexes[home] = PictureIndex([*(p for p in near if kind_of(p) in PICTURES), *given])
+            beside = [home / name for name in self._listing.children(str(home))]
+            below = (folder / name for folder in beside for name in self._listing.children(str(folder)))
+            near = (path for path in chain(beside, below) if kind_of(path) in PICTURES)
+            self._indexes[home] = PictureIndex(near, self._given_pictures)
         return self._indexes[home]

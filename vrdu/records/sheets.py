@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from vrdu.documents import Document, Question
-from vrdu.documents.kinds import IMAGE_SUFFIXES
+from vrdu.documents.naming import IMAGE_SUFFIXES
 from vrdu.errors import VrduError
 from vrdu.records.grids import Grid, read_grids
 

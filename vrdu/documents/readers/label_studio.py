@@ -6,8 +6,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from vrdu.documents.geometry import Polygon, flatten, scale
-from vrdu.documents.kinds import IMAGE_SUFFIXES
 from vrdu.documents.labels import Labels, Region
+from vrdu.documents.naming import IMAGE_SUFFIXES
 
 Task = dict[str, Any]
 
