@@ -1,6 +1,7 @@
 """Tiny real backbones, and small generated forms for them to learn."""
 
 import random
+import shutil
 import string
 import subprocess
 import sys
@@ -161,3 +162,14 @@ def vrdu_prompt():
         return done
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if path is None:
+        pytest.skip("needs Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

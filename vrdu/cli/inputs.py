@@ -33,16 +33,19 @@ _OPTIONS = {
     "max_pages": _limit("a document with more pages"),
     "max_words": _limit("a page with more words"),
     "max_megapixels": _limit("a larger page image"),
+    "max_seconds": _limit("a PDF or picture with a page that takes longer"),
 }
 
 
 def with_reading(command: Callable[..., None]) -> Callable[..., None]:
-    """Show a command's `reading: ReadOptions` parameter to typer as one flag an option."""
+    """Show a command's `reading: ReadOptions` parameter to typer as one flag an option, with its defaults."""
     signature = inspect.signature(command, eval_str=True)
+    given = signature.parameters["reading"].default
+    defaults = given if isinstance(given, ReadOptions) else ReadOptions()
     parameters = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
     parameters += [
         inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=getattr(ReadOptions(), name), annotation=annotation
+            name, inspect.Parameter.KEYWORD_ONLY, default=getattr(defaults, name), annotation=annotation
         )
         for name, annotation in _OPTIONS.items()
     ]

@@ -38,7 +38,7 @@ def predict(
         refuse_overwrite(path, [file, *docs])
         check_writable(path)
     task = vrdu.load(file, backbone=backbone, kb=kb, date_order=date_order, decimal=decimal)
-    reading, questions = _reading(context, task, reading), question or ()
+    reading, questions = reading_for(context, task, reading), question or ()
     with console.progress() as on_progress:
         if out is None:
             results = task.predict(docs, questions=questions, reading=reading, on_progress=on_progress)
@@ -68,7 +68,7 @@ def evaluate(
 ) -> None:
     """Score a task on labelled documents."""
     task = vrdu.load(file, backbone=backbone, kb=kb, date_order=date_order, decimal=decimal)
-    reading = _reading(context, task, reading)
+    reading = reading_for(context, task, reading)
     with console.progress() as on_progress:
         scores = task.evaluate(docs, values=values, rows=rows, reading=reading, on_progress=on_progress)
     for failure in scores.failures:
@@ -78,7 +78,7 @@ def evaluate(
         raise Exit(1)
 
 
-def _reading(context: Context, task: "vrdu.Task", reading: ReadOptions) -> ReadOptions:
+def reading_for(context: Context, task: "vrdu.Task", reading: ReadOptions) -> ReadOptions:
     """Without --ocr, the engine is the task's."""
     source = context.get_parameter_source("ocr")
     return reading if source and source.name == "COMMANDLINE" else replace(reading, ocr=task.reading.ocr)

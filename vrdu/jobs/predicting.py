@@ -43,6 +43,7 @@ class Outcome(NamedTuple):
     results: tuple[Result, ...]
     document: Document | None = None
     mentions: Sequence[Mention] = ()
+    n_pages: int = 0
 
 
 class _Ask(NamedTuple):
@@ -145,7 +146,9 @@ class _Sitting:
             for task, notes in zip(tasks, self.notes, strict=True)
         )
         mentions = self._link(tasks[0]) if order.detail == "mentions" else ()
-        return Outcome(results, None if order.detail == "results" else document, mentions)
+        return Outcome(
+            results, None if order.detail == "results" else document, mentions, len(document.pages)
+        )
 
     def _link(self, task: "Task") -> Sequence[Mention]:
         if task.kb.fingerprint not in self._mentions:

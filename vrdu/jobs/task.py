@@ -123,7 +123,9 @@ class Task:
         )
         n_failed = 0
         with open_writer(out, review=review, reading=reading) as write:
-            for [result], document, mentions in self._outcomes(order._replace(source=own) for own in sources):
+            for [result], document, mentions, _ in self._outcomes(
+                order._replace(source=own) for own in sources
+            ):
                 if result.error:
                     log.error("error: %s", result.error)
                     n_failed += 1

@@ -17,7 +17,7 @@ from vrdu.kb_service.messages import (
 )
 from vrdu.kb_service.opening import Location, open_local
 from vrdu.kb_service.records import Entry, Hit
-from vrdu.serving import MAX_MEGABYTES, json_response, json_route, make_server
+from vrdu.serving import Access, describe_body, json_response, json_route, make_server
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +28,7 @@ class AppFactory:
     redis: str | None = field(default=None, repr=False)
     min_score: float | None = None
     online: bool = False
-    api_key: str | None = field(default=None, repr=False)
-    max_megabytes: float = MAX_MEGABYTES
+    access: Access
 
     def open(self) -> LocalBase:
         return open_local(self.folder, redis=self.redis, min_score=self.min_score, online=self.online)
@@ -39,13 +38,13 @@ class AppFactory:
         # Now, so that the base can be rebuilt in place while this one is still being served.
         if base.store.encoder:
             base.open_indexes()
-        app = make_server("vrdu-kb", api_key=self.api_key, max_megabytes=self.max_megabytes)
+        app = make_server("vrdu-kb", self.access)
         _add_routes(app, base)
         return app
 
 
 def _add_routes(app: FastAPI, base: LocalBase) -> None:
-    @app.get("/about")
+    @app.get("/about", responses={200: describe_body(app, About)})
     async def about() -> Response:
         """The base's name, its number of entries and its fingerprint."""
         return json_response(About(base.name, base.store.starts[-1], base.store.fingerprint))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import msgspec
+from msgspec.structs import replace
 
 from vrdu.documents import Box, Document, Page, ReadOptions, page_image, to_json
 from vrdu.records.results import Result, list_flags, lowest_score
@@ -15,7 +16,7 @@ from vrdu.records.review.slots import make_slots
 from vrdu.records.text import Layout
 
 PICTURE_WIDTH = 1200
-PARTS = ("page.html", "page.css", "state.js", "edits.js", "pages.js", "panels.js", "start.js")
+SCRIPTS = ("state.js", "edits.js", "pages.js", "panels.js", "start.js")
 
 
 class Mention(Protocol):
@@ -44,23 +45,36 @@ class Entry(NamedTuple):
 
 
 def render_review(
-    entries: Sequence[Entry], *, total: int | None = None, reading: ReadOptions | None = None
+    entries: Sequence[Entry],
+    *,
+    total: int | None = None,
+    reading: ReadOptions | None = None,
+    picture_paths: bool = True,
 ) -> Iterator[str]:
-    """The HTML of a page that shows `entries` in their order, in pieces. `total` counts all inputs."""
-    folder = Path(__file__).parent
-    template, style, *scripts = ((folder / name).read_text(encoding="utf-8") for name in PARTS)
-    script = "\n".join(scripts)
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    head, tail = template.split("{{data}}")
-    yield head.replace("{{digest}}", digest).replace("{{style}}", style)
+    """The HTML of a page that shows `entries` in their order, in pieces. `total` counts all inputs.
+
+    Without `picture_paths`, the page shows its pictures but does not say where their files lie.
+    """
+    script = review_script()
+    head, tail = _part("page.html").split("{{data}}")
+    yield head.replace("{{hash}}", script_hash(script)).replace("{{style}}", _part("page.css"))
     yield _data("summary", {"total": total or len(entries)})
     for document, result, mentions in entries:
         if document is None or result.error:
             yield _data("failure", {"source": result.source, "error": result.error})
         else:
-            yield _data("document", _describe(document, result, mentions))
+            yield _data("document", _describe(document, result, mentions, picture_paths))
             yield _data("pictures", [picture_uri(page, reading) for page in document.pages])
     yield tail.replace("{{script}}", script)
+
+
+def review_script() -> str:
+    return "\n".join(map(_part, SCRIPTS))
+
+
+def script_hash(script: str) -> str:
+    """What allows an inline script in a Content-Security-Policy."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
 
 
 def picture_uri(page: Page, reading: ReadOptions | None) -> str | None:
@@ -75,15 +89,20 @@ def picture_uri(page: Page, reading: ReadOptions | None) -> str | None:
     return "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def _describe(document: Document, result: Result, mentions: Sequence[Mention]) -> dict[str, object]:
+def _part(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def _describe(
+    document: Document, result: Result, mentions: Sequence[Mention], picture_paths: bool
+) -> dict[str, object]:
+    pages = tuple(page if picture_paths else replace(page, image=None, frame=0) for page in document.pages)
     slots = make_slots(document, result)
     numbers = {(slot.label, slot.place.words): n for n, slot in enumerate(slots) if slot.place}
     ends = [[numbers.get((end.label, end.words)) for end in (p.key, p.value)] for p in result.pairs or ()]
     shown = ("text", "page", "box", "id", "label", "description")
     return {
-        "native": msgspec.Raw(
-            to_json(Document(source=result.source, pages=document.pages, ocr=document.ocr))
-        ),
+        "native": msgspec.Raw(to_json(Document(source=result.source, pages=pages, ocr=document.ocr))),
         "order": [word for line in Layout(document).lines for word in line],
         "score": lowest_score(result),
         "flagged": bool(list_flags(result)),

@@ -60,7 +60,7 @@ for (const each of documents) {
 }
 const failures = blocks("failure").map(parse);
 const {total} = parse(blocks("summary")[0]);
-$("summary").textContent = `${documents.length} of ${total} documents, the least sure first`;
+if (total > 1) $("summary").textContent = `${documents.length} of ${total} documents, the least sure first`;
 $("failures").append(...section("Could not be read", failures.map((failure) =>
   html("div", {}, failure.source, html("small", {class: "flag"}, failure.error.replace(`${failure.source}: `, ""))))));
 if (documents.length) {
