@@ -10,7 +10,7 @@ import typer
 
 from vrdu.cli.console import emit, progress
 from vrdu.cli.inputs import Docs, refuse_overwrite, with_reading
-from vrdu.documents import Document, Failure, ReadOptions, Source, find_sources, read_source, to_json
+from vrdu.documents import Document, Failure, ReadOptions, read_all, to_json
 from vrdu.errors import UsageError
 from vrdu.files import check_writable, replacing
 
@@ -28,8 +28,7 @@ def convert(
         if out.suffix.lower() in (".csv", ".tsv", ".xlsx"):
             raise UsageError(f"{out}: names a sheet, and convert writes JSON Lines; end it in .jsonl")
         check_writable(out)
-    sources = list(find_sources(docs, reading, skip=[out] if out else [], classes=classes))
-    documents = _read(sources, reading)
+    documents = _read(docs, reading, out, classes)
     if out:
         with replacing(out) as draft, draft.open("wb") as file:
             succeeded = _write(documents, file, out.parent)
@@ -42,11 +41,13 @@ def convert(
         raise typer.Exit(1)
 
 
-def _read(sources: list[Source], reading: ReadOptions) -> Iterator[Document | Failure]:
+def _read(
+    docs: list[Path], reading: ReadOptions, out: Path | None, classes: bool
+) -> Iterator[Document | Failure]:
     with progress() as on_progress:
-        for done, source in enumerate(sources):
-            on_progress("reading", done, len(sources))
-            yield from read_source(source, reading)
+        yield from read_all(
+            docs, reading, skip=[out] if out else [], classes=classes, on_progress=on_progress
+        )
 
 
 def _write(documents: Iterable[Document | Failure], file: BinaryIO, folder: Path | None) -> bool:

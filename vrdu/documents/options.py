@@ -11,7 +11,10 @@ OcrEngine = Literal["rapidocr", "tesseract"]
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """`cache` keeps OCR results on disk. `isolated` is for uploads: no file but the one given is opened."""
+    """`cache` keeps OCR results on disk. `isolated` is for uploads: no file but the one given is opened.
+
+    `max_seconds` is for each page of a PDF or picture.
+    """
 
     password: str | None = field(default=None, repr=False)
     ocr: OcrEngine = "rapidocr"
@@ -21,6 +24,7 @@ class ReadOptions:
     max_pages: int = 2000
     max_words: int = 20_000
     max_megapixels: int = 150
+    max_seconds: int = 120
 
     def check_file(self, path: Path) -> None:
         _refuse(path.stat().st_size / 1e6, self.max_megabytes, "MB in a file", "megabytes")

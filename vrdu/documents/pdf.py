@@ -1,8 +1,10 @@
-"""PDFs through PDFium: the words of the text layer, and pictures of pages."""
+"""PDFs through PDFium: the words of the text layer, and pictures of pages.
+
+PDFium can crash or hang, and takes one thread at a time, so this module is for the guarded child alone.
+"""
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from math import cos, prod, sin, sqrt
@@ -13,6 +15,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from vrdu.documents.geometry import main_turn, stands_alone, turn_for, turned
+from vrdu.documents.guard import begin_page
 from vrdu.documents.model import Box, Page, Word, enclose
 from vrdu.documents.options import ReadOptions
 from vrdu.errors import VrduError
@@ -20,8 +23,6 @@ from vrdu.errors import VrduError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# PDFium crashes if two threads enter it at once, even for different files.
-_LOCK = threading.RLock()
 _OCR_WIDTH, _MAX_OCR_PIXELS = 1700, 16e6
 _LINE_END_HYPHENS = "\x02\ufffe"
 _FEW_WORDS = 20
@@ -59,7 +60,7 @@ def text_layer(path: Path, options: ReadOptions) -> list[tuple[Page, bool]]:
 @contextmanager
 def _opened(path: Path, options: ReadOptions) -> Iterator[pdfium.PdfDocument]:
     try:
-        with _LOCK, closing(pdfium.PdfDocument(path, password=options.password)) as document:
+        with closing(pdfium.PdfDocument(path, password=options.password)) as document:
             options.check_pages(len(document))
             if document.get_formtype() == raw.FORMTYPE_ACRO_FORM:
                 document.init_forms()
@@ -73,6 +74,7 @@ def _opened(path: Path, options: ReadOptions) -> Iterator[pdfium.PdfDocument]:
 
 def _page(document: pdfium.PdfDocument, frame: int) -> pdfium.PdfPage:
     """What was typed into a form is in annotations, which only flattening puts in the text layer."""
+    begin_page(frame)
     page = document[frame]
     if raw.FPDFPage_GetAnnotCount(page) and raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY) == 1:
         page.close()

@@ -1,4 +1,4 @@
-"""From the paths that users give to documents."""
+"""From a source to its documents."""
 
 import logging
 import os
@@ -13,13 +13,14 @@ from msgspec.structs import replace
 from vrdu.documents.checks import checked
 from vrdu.documents.formats import NATIVE, Entry, check_readable, entries, explained, parsed
 from vrdu.documents.geometry import resized
+from vrdu.documents.guard import guarded
 from vrdu.documents.kinds import PICTURES, Kind, head_of, kind_of
 from vrdu.documents.labels import Labels, labelled
 from vrdu.documents.model import Document, Failure, Page, enclose
 from vrdu.documents.naming import LINES_SUFFIXES, absolute, class_of
 from vrdu.documents.options import ReadOptions
 from vrdu.documents.pictures import count_pages, picture_sizes
-from vrdu.documents.sources import Inputs, Source, find_sources
+from vrdu.documents.sources import Source
 from vrdu.errors import VrduError
 
 log = logging.getLogger(__name__)
@@ -30,27 +31,6 @@ _MANY = re.compile(
 """How a list, JSON Lines, a data set and PPOCRLabel's file begin."""
 _LARGE = 1_000_000
 """A file of more bytes is looked into for many documents, whatever its name and first bytes say."""
-
-
-def read(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Document:
-    """The one document at `path`, with what the files of the same stem add. Raises VrduError."""
-    found = list(islice(read_all(path, options), 2))
-    if len(found) != 1:
-        raise VrduError(f"{path}: holds {'several documents' if found else 'no document'}; use read_all")
-    if isinstance(found[0], Failure):
-        raise VrduError(found[0].error)
-    return found[0]
-
-
-def read_all(
-    inputs: Inputs, options: ReadOptions | None = None, *, skip: Iterable[Path] = (), classes: bool = False
-) -> Iterator[Document | Failure]:
-    """Every document in `inputs`, lazily and in order, with a Failure in place of each bad one.
-
-    `skip` names files to leave out of folders. With `classes`, a document with no class gets its folder's.
-    """
-    for source in find_sources(inputs, options, skip=skip, classes=classes):
-        yield from read_source(source, options)
 
 
 def read_source(source: Source, options: ReadOptions | None = None) -> Iterator[Document | Failure]:
@@ -231,11 +211,9 @@ def _assemble(name: str, parts: Sequence[Entry], picture: Path | None, options: 
                     content = replace(content, entities=None, pairs=None)
                 document = checked(_placed(content, entry, picture, options), options)
     if document is None and picture is not None:
-        from vrdu.documents.scanning import read_picture
-
         with _blamed(picture), explained("PDF or image"):
             check_readable(picture, options)
-            document = read_picture(picture, options)
+            document = guarded("vrdu.documents.scanning:read_picture", picture, options)
     with _blamed(name):
         document = document or _without_words(parts, labels)
         document = replace(document, source=document.source or name)

@@ -1,4 +1,7 @@
-"""Words from PDFs and images: the text layer where there is one, and OCR where there is not."""
+"""Words from PDFs and images: the text layer where there is one, and OCR where there is not.
+
+This runs in the guarded child.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,39 +9,39 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from vrdu.documents.formats import explained
 from vrdu.documents.geometry import resized, turned
+from vrdu.documents.guard import loading
 from vrdu.documents.kinds import Kind, kind_of
 from vrdu.documents.model import Box, Document, Page
 from vrdu.documents.naming import absolute
+from vrdu.documents.ocr import Scanner
 from vrdu.documents.options import ReadOptions
 from vrdu.documents.pictures import load_image, picture_sizes
 
 
 def read_picture(path: Path, options: ReadOptions) -> Document:
     """Raises VrduError, without naming the file."""
-    found = list(_read_pdf(path, options) if kind_of(path) is Kind.PDF else _read_image(path, options))
+    with explained("PDF or image"):
+        found = list(_read_pdf(path, options) if kind_of(path) is Kind.PDF else _read_image(path, options))
     image = str(absolute(path))
     pages = tuple(replace(page, image=image, frame=frame) for frame, (page, _) in enumerate(found))
     return Document(pages=pages, ocr=options.ocr if any(scanned for _, scanned in found) else None)
 
 
 def _read_image(path: Path, options: ReadOptions) -> Iterator[tuple[Page, bool]]:
-    from vrdu.documents.ocr import Scanner
-
     scanner = Scanner(path, options)
     for frame in range(len(picture_sizes(path, options))):
         yield scanner.read(frame, partial(load_image, path, frame, options)), True
 
 
 def _read_pdf(path: Path, options: ReadOptions) -> Iterator[tuple[Page, bool]]:
-    from vrdu.documents import pdf
+    with loading():
+        from vrdu.documents import pdf
 
-    scanner = None
+    scanner = Scanner(path, options)
     for frame, (page, hides_text) in enumerate(pdf.text_layer(path, options)):
         if hides_text:
-            from vrdu.documents.ocr import Scanner
-
-            scanner = scanner or Scanner(path, options)
             page = _merged(page, scanner.read(frame, partial(pdf.render, path, frame, options)))
         yield page, hides_text
 

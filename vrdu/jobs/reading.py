@@ -1,29 +1,14 @@
-"""Reading a job's inputs, with progress, and with the labels that lie beside them."""
+"""Reading a job's inputs, with the labels that lie beside them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-from vrdu.documents import Document, Failure, Inputs, ReadOptions, find_sources, read_source
-from vrdu.progress import OnProgress, counted
+from vrdu.documents import Document, Failure, Inputs, ReadOptions, read_all
+from vrdu.progress import OnProgress
 from vrdu.records import apply_sheets
 
 Place = str | os.PathLike[str]
-
-
-def read_counted(
-    inputs: Inputs,
-    reading: ReadOptions,
-    stage: str,
-    on_progress: OnProgress,
-    *,
-    skip: Iterable[Path] = (),
-    classes: bool = False,
-) -> Iterator[Document | Failure]:
-    for source in counted(
-        list(find_sources(inputs, reading, skip=skip, classes=classes)), stage, on_progress
-    ):
-        yield from read_source(source, reading)
 
 
 def read_labelled(
@@ -38,7 +23,7 @@ def read_labelled(
     sheets = [Path(sheet) for sheet in (values, rows) if sheet]
     by_folder = task == "classify" and not values
     read = _without_superseded(
-        read_counted(inputs, reading, "reading", on_progress, skip=sheets, classes=by_folder)
+        read_all(inputs, reading, skip=sheets, classes=by_folder, on_progress=on_progress)
     )
     # A failed input stands in as a blank, so that its row in a sheet is not taken for a mistake.
     documents = [

@@ -1,21 +1,24 @@
 """Running an OCR engine on a page, and keeping the result."""
 
+from __future__ import annotations
+
 import hashlib
-import os
 from collections.abc import Callable
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import msgspec
-from PIL.Image import Image
-from platformdirs import user_cache_path
 
-from vrdu.cache import DiskCache
+from vrdu.cache import DiskCache, cache_home
+from vrdu.documents.guard import begin_page, loading
 from vrdu.documents.model import Page
 from vrdu.documents.options import OcrEngine, ReadOptions
 from vrdu.errors import UsageError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _MODULES = {"rapidocr": "rapid", "tesseract": "tesseract"}
 _VERSION = 2
@@ -32,10 +35,11 @@ class Scanner:
 
     def read(self, frame: int, load: Callable[[], Image]) -> Page:
         """The upright page in the pixels of `load()`, which is called only if the cache lacks it."""
+        begin_page(frame)
         if not self._options.cache:
             return self._run(load())
         key = f"ocr:{_VERSION}:{self._options.ocr}:{self._digest}:{frame}"
-        store = _store(Path(os.environ.get("VRDU_CACHE") or user_cache_path("vrdu")) / "ocr")
+        store = _store(cache_home().absolute() / "ocr")
         if kept := store.get(key):
             return msgspec.msgpack.decode(kept, type=Page)
         page = self._run(load())
@@ -43,7 +47,9 @@ class Scanner:
         return page
 
     def _run(self, picture: Image) -> Page:
-        return import_module(f"{__name__}.{_MODULES[self._options.ocr]}").read_page(picture)
+        with loading():
+            engine = import_module(f"{__name__}.{_MODULES[self._options.ocr]}")
+        return engine.read_page(picture)
 
     @cached_property
     def _digest(self) -> str:

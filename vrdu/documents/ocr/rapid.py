@@ -4,7 +4,6 @@ Its own pipeline pads every line to 320 pixels, shrinks a long receipt until it 
 1,000 lines, and gives each word its line's margins. Its line classifier is never used.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from PIL.Image import Image
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
 from vrdu.documents.geometry import bounds, stands_alone
+from vrdu.documents.guard import count_cores, loading
 from vrdu.documents.model import Page, Word
 
 Pixels = np.ndarray
@@ -67,13 +67,6 @@ def read_page(picture: Image) -> Page:
     return Page(float(pixels.shape[1]), float(pixels.shape[0]), words, turn=turn)
 
 
-def _count_threads() -> int:
-    """ONNX Runtime would use every core of the machine, whatever this process has been allowed."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(allowed, int(asked))) if asked.isdigit() else allowed
-
-
 @cache
 def _model(job: str, n_threads: int) -> onnxruntime.InferenceSession:
     settings = onnxruntime.SessionOptions()
@@ -81,7 +74,8 @@ def _model(job: str, n_threads: int) -> onnxruntime.InferenceSession:
     settings.intra_op_num_threads = n_threads
     settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
     path = files("rapidocr") / "models" / f"PP-OCRv6_{job}_small.onnx"
-    return onnxruntime.InferenceSession(str(path), settings, providers=["CPUExecutionProvider"])
+    with loading():
+        return onnxruntime.InferenceSession(str(path), settings, providers=["CPUExecutionProvider"])
 
 
 @cache
@@ -146,7 +140,7 @@ def _in_tiles(pixels: Pixels) -> np.ndarray:
     for start in range(0, length, _TILE):
         first, end = max(start - _OVERLAP, 0), min(start + _TILE, length)
         tile = pixels.take(range(first, min(end + _OVERLAP, length)), axis)
-        chances = _run(_model("det", _count_threads()), tile)[0, 0]
+        chances = _run(_model("det", count_cores()), tile)[0, 0]
         maps.append(chances.take(range(start - first, end - first), axis))
     return np.concatenate(maps, axis)
 
@@ -170,7 +164,7 @@ def _is_upside_down(pixels: Pixels, sample: Sequence[_Line]) -> bool:
 def _read_lines(pixels: Pixels, quads: Sequence[Quad]) -> list[_Line]:
     """One line is too small to share between cores, and a padded batch is slower, so lines are shared out."""
     _alphabet()
-    with ThreadPoolExecutor(_count_threads()) as threads:
+    with ThreadPoolExecutor(count_cores()) as threads:
         return list(threads.map(partial(_read_line, pixels), quads))
 
 

@@ -8,6 +8,7 @@ from math import sqrt
 from PIL.Image import Image
 
 from vrdu.documents.geometry import resized
+from vrdu.documents.guard import end_with_parent
 from vrdu.documents.model import Page, Word
 from vrdu.documents.readers.tesseract import rows
 from vrdu.errors import VrduError
@@ -15,7 +16,6 @@ from vrdu.errors import VrduError
 _WIDTH = 1500
 """Tesseract misreads small letters, so a narrower page is enlarged."""
 _UPRIGHT_CONFIDENCE = 60
-_TIMEOUT = 300
 
 
 def read_page(picture: Image) -> Page:
@@ -52,11 +52,16 @@ def _read(grey: Image) -> list[tuple[Word, float]]:
     environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
     try:
         done = subprocess.run(
-            command, input=data.getvalue(), env=environment, capture_output=True, check=True, timeout=_TIMEOUT
+            command,
+            input=data.getvalue(),
+            env=environment,
+            capture_output=True,
+            check=True,
+            preexec_fn=end_with_parent(),
         )
     except FileNotFoundError as error:
         raise VrduError("Tesseract is not installed; install it, or leave out --ocr tesseract") from error
-    except subprocess.SubprocessError as error:
-        cause = " ".join((getattr(error, "stderr", None) or b"no answer").decode(errors="replace").split())
+    except subprocess.CalledProcessError as error:
+        cause = " ".join((error.stderr or b"no answer").decode(errors="replace").split())
         raise VrduError(f"Tesseract failed ({cause[:200]}); try --ocr rapidocr") from error
     return [(row.word, row.confidence) for row in rows(done.stdout.decode()) if row.word.text]

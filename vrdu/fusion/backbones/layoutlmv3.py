@@ -13,17 +13,11 @@ from vrdu.fusion.backbones.base import Backbone, States
 
 class LayoutLMv3(Backbone):
     def see(self, page: Page, reading: ReadOptions | None = None) -> Tensor | None:
-        from PIL import Image
-
-        picture = (
-            page_image(page, reading, longest=4 * self.config.input_size)
-            if "cls_token" in self.weights
-            else None
-        )
+        size = (self.config.input_size, self.config.input_size)
+        picture = page_image(page, reading, size=size) if "cls_token" in self.weights else None
         if picture is None:
             return None
-        small = picture.convert("RGB").resize((self.config.input_size,) * 2, Image.Resampling.BILINEAR)
-        return torch.tensor(np.asarray(small), device=self.device).permute(2, 0, 1) / 127.5 - 1
+        return torch.tensor(np.asarray(picture), device=self.device).permute(2, 0, 1) / 127.5 - 1
 
     def embed(self, vectors: Tensor, boxes: Tensor, pixels: Tensor | None = None) -> States:
         placed, slots = self._place(vectors)
