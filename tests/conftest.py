@@ -2,9 +2,12 @@
 
 import random
 import shutil
+import socket
 import string
 import subprocess
 import sys
+import threading
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -173,3 +176,25 @@ def browser():
         pytest.skip("needs Chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def run_app():
+    """Serves an ASGI app on loopback, in a thread, and gives a client of it."""
+    import httpx
+    import uvicorn
+
+    with ExitStack() as stack:
+
+        def run(app):
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off"))
+            thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+            thread.start()
+            stack.callback(thread.join, 10)
+            stack.callback(setattr, server, "should_exit", True)
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            return stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False))
+
+        yield run
