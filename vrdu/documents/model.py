@@ -13,11 +13,11 @@ class Word(Struct, frozen=True, gc=False):
     box: Box
 
 
-class Page(Struct, frozen=True, omit_defaults=True):
+class Page(Struct, frozen=True, omit_defaults=True, dict=True):
     """`image` is the picture or PDF that shows the page, and `frame` its page in that file, from 0.
 
     Sizes and boxes are those of the upright page. `turn` is how many degrees clockwise the picture,
-    as a viewer shows it, must be turned to stand upright.
+    as a viewer shows it, must be turned to stand upright. The instance dictionary is for `find_bands`.
     """
 
     width: float

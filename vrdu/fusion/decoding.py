@@ -1,6 +1,7 @@
 """From per-word scores to entities. Each decoder gives (type, positions, score); type 0 is background."""
 
 from collections.abc import Iterator
+from math import exp
 
 import numpy as np
 
@@ -16,28 +17,33 @@ def decode_links(types: np.ndarray, links: np.ndarray, above: list[int]) -> Iter
     `types` (words, types) and `links` (words, 3) are log-probabilities. A word begins an entity,
     continues the previous word, or continues word `above`.
     """
-    wraps = (links[:, 2] > links[:, 1]).tolist()
-    parents = [above[word] if wrap else word - 1 for word, wrap in enumerate(wraps)]
-    joined = np.logaddexp(links[:, 1], links[:, 2])
-    gains = (LINK_WEIGHT * (joined - links[:, 0])).tolist()
-    subtrees = types.copy()
+    begins, follows, wraps = links.T.astype(float)
+    parents = np.where(wraps > follows, above, np.arange(-1, len(above) - 1)).tolist()
+    joined = np.logaddexp(follows, wraps)
+    gains = (LINK_WEIGHT * (joined - begins)).tolist()
+    # A link that gains nothing is never kept, so it has no bearing on its parent's type.
+    subtrees = types.tolist()
     for word in range(len(types) - 1, 0, -1):
-        subtrees[parents[word]] += np.maximum(subtrees[word] + gains[word], subtrees[word].max())
-    scores, free = subtrees.tolist(), subtrees.argmax(1).tolist()
+        if (gain := gains[word]) > 0:
+            own, parent, alone = subtrees[word], parents[word], max(subtrees[word])
+            subtrees[parent] = [
+                total + (score + gain if score + gain > alone else alone)
+                for total, score in zip(subtrees[parent], own, strict=True)
+            ]
     groups: list[tuple[int, list[int]]] = []
-    group_of: list[int] = []
-    for word, parent in enumerate(parents):
-        if word and scores[word][groups[group_of[parent]][0]] + gains[word] > scores[word][free[word]]:
-            group_of.append(group_of[parent])
-            groups[group_of[word]][1].append(word)
+    group_of: list[tuple[int, list[int]]] = []
+    for word, (own, gain, parent) in enumerate(zip(subtrees, gains, parents, strict=True)):
+        if word and own[(group := group_of[parent])[0]] + gain > max(own):
+            group[1].append(word)
         else:
-            group_of.append(len(groups))
-            groups.append((free[word], [word]))
-    ends = np.append(np.logaddexp(links[1:, 0], links[1:, 2]), 0)
+            groups.append(group := (own.index(max(own)), [word]))
+        group_of.append(group)
+    typed = types[np.arange(len(types)), [kind for kind, _ in group_of]].tolist()
+    opens, keeps, ends = begins.tolist(), joined.tolist(), [*np.logaddexp(begins, wraps)[1:].tolist(), 0]
     for kind, words in groups:
         if kind:
-            boundaries = links[words[0], 0] + joined[words[1:]].sum() + ends[words[-1]]
-            yield kind, words, float(np.exp(types[words, kind].mean() + boundaries))
+            boundaries = opens[words[0]] + sum([keeps[word] for word in words[1:]]) + ends[words[-1]]
+            yield kind, words, exp(sum([typed[word] for word in words]) / len(words) + boundaries)
 
 
 def decode_bio(types: np.ndarray, boundaries: np.ndarray) -> Iterator[Decoded]:

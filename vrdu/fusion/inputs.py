@@ -13,11 +13,11 @@ from torch.nn import functional
 
 from vrdu.documents import Document, ReadOptions
 from vrdu.fusion.backbones import Backbone, States
-from vrdu.fusion.meanings import MENTION_CUES, Meanings
+from vrdu.fusion.meanings import Meanings
 from vrdu.kb_service import Mention
-from vrdu.prompting.cues import WORD_CUES, word_cues
-from vrdu.prompting.links import LINK_CUES, find_links
-from vrdu.prompting.matches import MATCH_CUES, match_cues
+from vrdu.prompting.cues import word_cues
+from vrdu.prompting.links import find_links
+from vrdu.prompting.matches import match_cues
 from vrdu.prompting.passage import Passage, read_passages
 from vrdu.prompting.windows import Window, cut_windows
 
@@ -40,39 +40,35 @@ class EncodedPage:
 
     @cached_property
     def boxes(self) -> Tensor:
-        return self.backbone.integers(self.passage.grid_boxes(by_line=self.backbone.line_boxes)).view(-1, 4)
+        return self.backbone.integers(self.passage.grid_boxes(by_line=self.backbone.line_boxes))
 
     @cached_property
     def cues(self) -> Tensor:
         """(words, cues), true where a word has the cue: those of the layout, then those of mentions."""
-        layout = self.flags(word_cues(self.passage) if self.tokens else [], WORD_CUES.n_rows)
-        return torch.cat([layout, self.flags(self.meanings.cues(), MENTION_CUES.n_rows)], 1)
+        return self._flags(np.hstack([word_cues(self.passage), self.meanings.cues()]))
 
     @cached_property
     def links(self) -> tuple[Tensor, Tensor]:
         """The cues of each word's two links, (words, 2, cues), and the position of the word above."""
-        previous, wrap, above = find_links(self.passage)
-        cues = torch.stack([self.flags(rows, LINK_CUES.n_rows) for rows in (previous, wrap)], 1)
-        return cues, self.backbone.integers(above)
+        cues, above = find_links(self.passage)
+        return self._flags(cues), self.backbone.integers(above)
 
     @cached_property
     def line_starts(self) -> Tensor:
         """The position at which each word's line starts."""
-        return self.backbone.integers([line.start for line in self.passage.line_of_each_word()])
+        return self.backbone.integers(self.passage.lines.starts[self.passage.lines.of_word])
 
     def matches(self, question: str) -> Tensor:
         """(words, cues), true where a word has the cue from `question`. The latest are kept."""
         if self._matches is None or self._matches[0] != question:
-            self._matches = question, self.flags(match_cues(question, self.passage), MATCH_CUES.n_rows)
+            self._matches = question, self._flags(match_cues(question, self.passage))
         return self._matches[1]
 
     def views(self, room: int) -> list["View"]:
         """Windows of `room` tokens over every word."""
         return [View(self, window) for window in cut_windows(list(map(len, self.tokens)), room)]
 
-    def flags(self, rows: Sequence[Sequence[int]], width: int) -> Tensor:
-        table = np.zeros((len(rows), width), bool)
-        table[np.repeat(np.arange(len(rows)), list(map(len, rows))), list(chain.from_iterable(rows))] = True
+    def _flags(self, table: np.ndarray) -> Tensor:
         return torch.from_numpy(table).to(self.backbone.device)
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from vrdu.prompting.lines import NONE
 from vrdu.prompting.passage import Passage
 
 MAX_WORDS = 64
@@ -21,69 +23,80 @@ class Spans:
     """
 
     def __init__(self, passage: Passage, stretch: slice, device: torch.device) -> None:
-        n_words = stretch.stop - stretch.start
-        down = list(range(1, len(passage) + 1))
-        for line in passage.lines:
-            down[line.stop - 1] = line.below.start if line.below else stretch.stop
-        self._down = (torch.tensor([*down[stretch], stretch.stop], device=device) - stretch.start).clamp(
-            max=n_words
+        n_words, lines = stretch.stop - stretch.start, passage.lines
+        down = np.arange(1, len(passage) + 1)
+        down[lines.lasts] = np.where(lines.below == NONE, stretch.stop, lines.starts[lines.below])
+        down = np.minimum(np.append(down[stretch], stretch.stop) - stretch.start, n_words)
+        # Position `n_words` stands for anything past the end.
+        self._grid = grid = np.empty((2, n_words, min(MAX_WORDS, n_words)), np.int64)
+        reading, column = grid
+        np.minimum(np.arange(n_words)[:, None] + np.arange(grid.shape[2]), n_words, out=reading)
+        column[:, 0], leap, done = reading[:, 0], down, 1
+        while done < grid.shape[2]:
+            column[:, done : 2 * done] = leap[column[:, : min(done, grid.shape[2] - done)]]
+            leap, done = leap[leap], 2 * done
+        unreal = grid == n_words
+        unreal[1] |= column == reading
+        # The link of each later word of a span. Those to the line above are numbered after the others.
+        steps = grid[..., 1:] + (n_words + 1) * (grid[..., 1:] != grid[..., :-1] + 1)
+        self._words, self._unreal, self._steps, self._down = (
+            torch.from_numpy(array).to(device) for array in (grid, unreal, steps, down[:-1])
         )
-        steps = [torch.arange(n_words, device=device)]
-        for _ in range(min(MAX_WORDS, n_words) - 1):
-            steps.append(self._down[steps[-1]])
-        column = torch.stack(steps, 1)
-        reading = (steps[0][:, None] + torch.arange(len(steps), device=device)).clamp(max=n_words)
-        self._words = torch.stack([reading, column])
-        self._real = self._words < n_words
-        self._real[1] &= column != reading
+
+    def __len__(self) -> int:
+        return self._grid.size
 
     def scores(
         self, starts: Tensor, ends: Tensor, inside: Tensor | None = None, links: Tensor | None = None
     ) -> Tensor:
-        """Each span's score, from terms for each word and the result of `link_terms`.
+        """Each span's score, (..., spans), from terms for each word, (..., words), and from `link_terms`.
 
         Without links, only spans in reading order count.
         """
-        total = starts[:, None] + self._along(ends)
+        total = self._along(ends).add_(starts[..., None, :, None])
         if inside is not None:
-            total = total + self._along(inside).cumsum(2)
-        if links is None:
-            links = total.new_tensor([0, NEVER])[:, None, None]
-        return (total + links).masked_fill(~self._real, NEVER).flatten()
+            total += self._along(inside).cumsum(-1)
+        total += total.new_tensor([0, NEVER])[:, None, None] if links is None else links
+        return total.masked_fill_(self._unreal, NEVER).flatten(-3)
 
     def link_terms(self, links: Tensor) -> Tensor:
         """What each span pays for the links that it keeps and cuts. `links` is as for `decode_links`."""
         # Past the end there is nothing to cut.
-        padded = torch.cat([links, links.new_tensor([[0, NEVER, NEVER]])])
-        cut = padded[1:, [0, 2]].logsumexp(1) + padded[self._down[:-1], :2].logsumexp(1)
-        skips = self._words[..., 1:] != self._words[..., :-1] + 1
-        kept = torch.where(
-            skips, self._along(links[:, 2])[..., 1:], self._along(links[:, 1:].logsumexp(1))[..., 1:]
-        )
+        begins, follows, wraps = torch.cat([links, links.new_tensor([[0, NEVER, NEVER]])]).T
+        cut = begins.logaddexp(wraps)[1:] + begins.logaddexp(follows).index_select(0, self._down)
+        kept = _take(torch.cat([follows.logaddexp(wraps), wraps]), self._steps)
         return links[:, :1] + functional.pad(kept.cumsum(2), (1, 0)) + self._along(cut)
 
     def find(self, places: Sequence[Sequence[int]]) -> list[int]:
         """The numbers of the spans that are exactly one of `places`."""
-        _, n_words, longest = self._words.shape
+        _, n_words, longest = self._grid.shape
         numbers = []
         for words in (list(words) for words in places if len(words) <= longest):
             for way in range(2):
-                if self._words[way, words[0], : len(words)].tolist() == words:
+                if self._grid[way, words[0], : len(words)].tolist() == words:
                     numbers.append((way * n_words + words[0]) * longest + len(words) - 1)
                     break
         return numbers
 
-    def best(self, scores: Tensor, count: int) -> Iterator[tuple[list[int], float]]:
-        """The positions and scores of the `count` best spans."""
-        longest = self._words.shape[2]
-        top = scores.topk(min(count, len(scores)))
-        for number, score in zip(top.indices.tolist(), top.values.tolist(), strict=True):
-            if score > NEVER / 2:
-                yield self._words.flatten(0, 1)[number // longest, : number % longest + 1].tolist(), score
+    def best(self, scores: Tensor, count: int) -> Iterator[list[tuple[list[int], float]]]:
+        """For each row of `scores`, the positions and scores of its `count` best spans."""
+        top, longest = scores.topk(min(count, len(self))), self._grid.shape[2]
+        runs = self._grid.reshape(-1, longest)
+        for numbers, own in zip(top.indices.tolist(), top.values.tolist(), strict=True):
+            yield [
+                (runs[number // longest, : number % longest + 1].tolist(), score)
+                for number, score in zip(numbers, own, strict=True)
+                if score > NEVER / 2
+            ]
 
     def _along(self, terms: Tensor) -> Tensor:
         """The term of each span's last word."""
-        return functional.pad(terms, (0, 1)).index_select(0, self._words.flatten()).view(self._words.shape)
+        return _take(functional.pad(terms, (0, 1)), self._words)
+
+
+def _take(terms: Tensor, positions: Tensor) -> Tensor:
+    """`terms[..., positions]`, but faster, and with gradients that add up in a fixed order."""
+    return terms.gather(-1, positions.flatten().expand(*terms.shape[:-1], -1)).unflatten(-1, positions.shape)
 
 
 def choice_loss(scores: Tensor, none: Tensor, right: Sequence[int]) -> Tensor:

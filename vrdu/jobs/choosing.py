@@ -1,5 +1,6 @@
 """Choosing each field's value among the spans that a head proposes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -35,7 +36,10 @@ def choose_field(label: str, prediction: Prediction, reader: FieldReader) -> Cho
         ):
             words = entity.words
             field = reader.field(label, words, min(field.score, entity.score))
-    if (whole := _over_pages(label, words, prediction.entities, reader)) != words:
+    if (
+        len(reader.layout.document.pages) > 1
+        and (whole := _over_pages(label, words, prediction.entities, reader)) != words
+    ):
         field = replace(reader.field(label, whole, field.score), flag="runs over a page")
     return Chosen(field, words)
 
@@ -49,16 +53,19 @@ def _tagged(label: str, entities: Sequence[Found]) -> list[Found]:
 def _likeliest(reader: FieldReader, outcomes: Sequence[Found]) -> Chosen:
     """Spans that read the same, as a total printed twice does, add their chances."""
     readings: dict[object, Chosen] = {}
-    lost, least = 0.0, _NEGLIGIBLE * max((each.score for each in outcomes if each.words), default=0)
-    for label, words, score in (each for each in outcomes if each.score >= least or not each.words):
+    chances: dict[object, float] = defaultdict(float)
+    lost, least = 0.0, _NEGLIGIBLE * max([each.score for each in outcomes if each.words], default=0)
+    for label, words, score in [each for each in outcomes if each.score >= least or not each.words]:
         field = reader.field(label, words, score) if words else Field(None, None, score)
         if words and (field.text is None or (field.flag or "").startswith("not ")):
             lost, score = lost + score * (1 - _WRONG_KIND), score * _WRONG_KIND
         key = field.text and (field.value if field.value not in (None, field.text) else squeezed(field.text))
-        first = readings.get(key, Chosen(replace(field, score=0.0), words if field.text else ()))
-        readings[key] = first._replace(field=replace(first.field, score=first.field.score + score))
-    field, words = max(readings.values(), key=lambda reading: reading.field.score)
-    return Chosen(replace(field, score=min(field.score / max(1 - lost, 1e-9), 1.0)), words)
+        if key not in readings:
+            readings[key] = Chosen(field, words if field.text else ())
+        chances[key] += score
+    best = max(chances, key=chances.__getitem__)
+    field, words = readings[best]
+    return Chosen(replace(field, score=min(chances[best] / max(1 - lost, 1e-9), 1.0)), words)
 
 
 def _over_pages(

@@ -40,7 +40,7 @@ def with_unanswerable(
     documents: Sequence[Document], targets: Sequence[list[Target]], seed: int
 ) -> list[list[Target]]:
     """Teach "no answer" by asking a document what is spelled out on another and not on this one."""
-    passages = [read_passages(document) for document in documents]
+    passages = [list(read_passages(document)) for document in documents]
 
     def covered(question: str, number: int) -> float:
         return max((coverage(question, passage) for passage in passages[number]), default=0)

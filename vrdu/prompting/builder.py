@@ -59,7 +59,7 @@ def build_prompts(
 def _windows(
     document: Document, vocabulary: Vocabulary | None, size: int
 ) -> Iterator[tuple[list[str], set[int]]]:
-    passages = read_passages(document)
+    passages = list(read_passages(document))
     if vocabulary is None:
         yield (
             [text for each in passages for text in each.texts],

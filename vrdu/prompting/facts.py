@@ -1,21 +1,9 @@
 """Small facts about words, each with a few possible values, numbered so that a model can weigh them."""
 
-from bisect import bisect
 from collections.abc import Mapping
 from itertools import accumulate
 
-from vrdu.prompting.passage import Line
-
-DIGITS, CAPITALS, TITLE, LOWER, SIGNS = range(5)
-COLON, STOP, COMMA, BRACKET, PLAIN, SIGN = range(6)
-N_SHAPES, N_ENDINGS, N_LENGTHS, N_DROPS, N_ALIGNMENTS = 5, 6, 5, 5, 5
-
-_ENDINGS = {
-    **dict.fromkeys(":：", COLON),
-    **dict.fromkeys(".?!。？", STOP),
-    **dict.fromkeys(",;-/&，、", COMMA),
-    **dict.fromkeys(")]）", BRACKET),
-}
+import numpy as np
 
 
 class Facts:
@@ -25,8 +13,16 @@ class Facts:
         *starts, self.n_rows = accumulate(n_values.values(), initial=0)
         self.starts = dict(zip(n_values, starts, strict=True))
 
-    def rows(self, **values: int) -> list[int]:
-        return [self.starts[fact] + value for fact, value in values.items()]
+    def flags(self, where: np.ndarray, /, **values: np.ndarray | int) -> np.ndarray:
+        """(items, rows): each item's values of these facts, for the items `where` they apply."""
+        rows = np.empty((len(values), len(where)), np.intp)
+        for number, value in enumerate(values.values()):
+            rows[number] = value
+        rows += np.array([self.starts[fact] for fact in values])[:, None]
+        rows += np.arange(0, len(where) * self.n_rows, self.n_rows)
+        table = np.zeros(len(where) * self.n_rows, bool)
+        table[rows] = where
+        return table.reshape(-1, self.n_rows)
 
     def weights(self, given: Mapping[str, Mapping[int, float]]) -> list[float]:
         """A weight for each row: zero, but for the values of facts that are `given`."""
@@ -37,30 +33,6 @@ class Facts:
         return table
 
 
-def shape(text: str) -> int:
-    if any(map(str.isdigit, text)):
-        return DIGITS
-    if text.isupper():
-        return CAPITALS
-    if text[0].isupper() or text.istitle():
-        return TITLE
-    return LOWER if any(map(str.isalpha, text)) else SIGNS
-
-
-def ending(text: str) -> int:
-    return _ENDINGS.get(text[-1], PLAIN if text[-1].isalnum() else SIGN)
-
-
-def length(line: Line) -> int:
-    return bisect((2, 3, 5, 9), line.stop - line.start)
-
-
-def drop(upper: Line, lower: Line) -> int:
-    """The space between two lines, from 0 (touching) to 4 (a new block)."""
-    return bisect((0.35, 0.7, 1.2, 2.5), (lower.box[1] - upper.box[3]) / max(upper.height, lower.height))
-
-
-def alignment(upper: Line, lower: Line) -> int:
-    """Flush left, centred, flush right, indented or hanging."""
-    left, right = ((lower.box[side] - upper.box[side]) / lower.height for side in (0, 2))
-    return [abs(left) < 0.8, abs(left + right) < 1.6, abs(right) < 0.8, left > 0, True].index(True)
+def grade(limits: tuple[float, ...], values: np.ndarray) -> np.ndarray:
+    """How many of the rising `limits` each value reaches."""
+    return np.array(limits).searchsorted(values, "right")

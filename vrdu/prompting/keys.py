@@ -1,38 +1,45 @@
 """The words that may be naming a word: the key to its left, and the key or column heading above it."""
 
-import re
+from typing import NamedTuple
 
-from vrdu.prompting import facts
-from vrdu.prompting.passage import Line, Passage
+import numpy as np
+
+from vrdu.prompting.lines import NONE
+from vrdu.prompting.passage import Passage
+from vrdu.prompting.spelling import COLON
 
 _KEY_WORDS = 4
 _LINES_TO_THE_LEFT = 3
-_WORDY = re.compile(r"[^\W\d_]{3}|[\u3040-\u9fff]")
 
 
-def find_keys(passage: Passage) -> list[tuple[range, range]]:
-    """For each word, the positions of its key to the left and of its key above; empty if it has none."""
-    wordy = [bool(_WORDY.search(text)) for text in passage.texts]
+class Keys(NamedTuple):
+    """A key is known by its last word, and the one that ends with word `n` begins with word `starts[n]`.
 
-    def tail(line: Line, stop: int) -> range:
-        words = range(max(line.start, stop - _KEY_WORDS), stop)
-        return words if any(wordy[words.start : stop]) else range(0)
+    `lasts` is (2, words): each word's key to the left and its key above, or NONE.
+    """
 
-    keys = []
-    headings: dict[int, range] = {}
-    for number, line in enumerate(passage.lines):
-        above = range(0)
-        if line.above:
-            above = tail(line.above, line.above.stop) or headings[line.above.start]
-        headings[line.start] = above
-        left, other = range(0), number
-        while not left and passage.lines[other].level_with_previous and number - other < _LINES_TO_THE_LEFT:
-            other -= 1
-            left = tail(passage.lines[other], passage.lines[other].stop)
-        after_colon = False
-        for word in range(line.start, line.stop):
-            near = range(0) if after_colon or wordy[word] else tail(line, word)
-            keys.append((near or left, above))
-            if facts.ending(passage.texts[word]) == facts.COLON and (key := tail(line, word + 1)):
-                left, after_colon = key, True
-    return keys
+    lasts: np.ndarray
+    starts: np.ndarray
+
+
+def find_keys(passage: Passage) -> Keys:
+    lines, wordy = passage.lines, passage.spellings.wordy
+    words, line_starts = np.arange(len(passage)), lines.starts[lines.of_word]
+    starts = np.maximum(line_starts, words + 1 - _KEY_WORDS)
+    keys = np.where(np.maximum.accumulate(np.where(wordy, words, NONE)) >= starts, words, NONE)
+    before = np.where(lines.inner, keys[words - 1], NONE)
+
+    # A line takes the end of the nearest line, to its left or above it, that ends with a key.
+    tails, level = keys[lines.lasts].tolist(), lines.level.tolist()
+    beside, nearest = [], NONE
+    above: list[int] = []
+    for line, upper in enumerate(lines.above.tolist()):
+        nearest = NONE if not level[line] else line - 1 if tails[line - 1] != NONE else nearest
+        beside.append(tails[nearest] if nearest != NONE and line - nearest <= _LINES_TO_THE_LEFT else NONE)
+        above.append(NONE if upper == NONE else tails[upper] if tails[upper] != NONE else above[upper])
+    left, over = np.array([beside, above], np.intp)[:, lines.of_word]
+
+    # Within a line, the last key with a colon comes first, and then the words just before a figure.
+    left = np.where((before != NONE) & (wordy == 0), before, left)
+    closed = np.maximum.accumulate(np.where(passage.spellings.endings[words - 1] == COLON, before, NONE))
+    return Keys(np.array([np.where(closed >= line_starts, closed, left), over]), starts)

@@ -4,14 +4,15 @@ A word may continue the one read before it or, at the start of a line, the last 
 The second kind of link keeps a wrapped value whole when another column stands beside it.
 """
 
-from bisect import bisect
 from typing import NamedTuple
 
-from vrdu.prompting import facts
-from vrdu.prompting.cues import N_GAPS, colon_sides, gaps
-from vrdu.prompting.facts import COLON, COMMA, DIGITS, LOWER, N_ENDINGS, N_SHAPES, Facts
-from vrdu.prompting.joints import N_SIZES, find_joints
-from vrdu.prompting.passage import Line, Passage
+import numpy as np
+
+from vrdu.prompting.facts import Facts, grade
+from vrdu.prompting.joints import N_GAPS, N_SIZES
+from vrdu.prompting.lines import N_ALIGNMENTS, N_DROPS, N_LENGTHS, NONE, Lines, never_zero
+from vrdu.prompting.passage import Passage
+from vrdu.prompting.spelling import COLON, COMMA, DIGITS, LOWER, N_ENDINGS, N_SHAPES
 
 IN_LINE, OVER_GAP, FAR, WRAP = range(4)
 
@@ -22,7 +23,7 @@ LINK_CUES = Facts(
     line_own_ending=N_ENDINGS,
     line_ending_and_gap=N_ENDINGS * N_GAPS,
     line_shapes=N_SHAPES**2,
-    line_length=facts.N_LENGTHS,
+    line_length=N_LENGTHS,
     line_colons=4,
     line_growth=3,
     space=N_SIZES,
@@ -33,12 +34,12 @@ LINK_CUES = Facts(
     over_gap=N_GAPS,
     over_ending=N_ENDINGS,
     over_shapes=N_SHAPES**2,
-    wrap_drop=facts.N_DROPS,
-    wrap_alignment=facts.N_ALIGNMENTS,
+    wrap_drop=N_DROPS,
+    wrap_alignment=N_ALIGNMENTS,
     wrap_ending=N_ENDINGS,
     wrap_shape=N_SHAPES,
     wrap_same_shape=2,
-    wrap_length=facts.N_LENGTHS,
+    wrap_length=N_LENGTHS,
     wrap_colons=4,
     wrap_neighbours=4,
     wrap_widens=2,
@@ -72,11 +73,13 @@ _SEGMENT_HABITS = LINK_CUES.weights({"kind": {IN_LINE: 4, OVER_GAP: -4, FAR: -4,
 
 
 class Links(NamedTuple):
-    """For each word, the cues of its link to the previous word and to `above`; empty where there is none."""
+    """`cues` is (words, 2, `LINK_CUES`): those of each word's link to the previous word and to word `above`.
 
-    previous: list[list[int]]
-    wrap: list[list[int]]
-    above: list[int]
+    A link that is not there has no cues, and a word with none above it is its own `above`.
+    """
+
+    cues: np.ndarray
+    above: np.ndarray
 
 
 def link_priors(*, gold_segments: bool) -> list[float]:
@@ -85,67 +88,66 @@ def link_priors(*, gold_segments: bool) -> list[float]:
 
 
 def find_links(passage: Passage) -> Links:
-    shapes, endings = list(map(facts.shape, passage.texts)), list(map(facts.ending, passage.texts))
-    heights = [box[3] - box[1] or 1e-9 for box in passage.boxes]
-    spaces, joints = gaps(passage), find_joints(passage)
-    links = Links([], [], [])
-    for line in passage.lines:
-        start = line.start
-        above = line.above.stop - 1 if line.above else start
-        if line.level_with_previous:
-            pair = shapes[start - 1] * N_SHAPES + shapes[start]
-            cues = LINK_CUES.rows(
-                kind=OVER_GAP, over_gap=spaces[start], over_ending=endings[start - 1], over_shapes=pair
-            )
-        else:
-            cues = LINK_CUES.rows(kind=FAR) if start and above != start - 1 else []
-        links.previous.append(cues)
-        links.wrap.append(_wrap_cues(line.above, line, shapes, endings) if line.above else [])
-        links.above.append(above)
-        colons = [word for word in range(start, line.stop) if endings[word] == COLON]
-        for word in range(start + 1, line.stop):
-            links.previous.append(
-                LINK_CUES.rows(
-                    kind=IN_LINE,
-                    line_gap=spaces[word],
-                    line_ending=endings[word - 1],
-                    line_own_ending=endings[word],
-                    line_ending_and_gap=endings[word - 1] * N_GAPS + spaces[word],
-                    line_shapes=shapes[word - 1] * N_SHAPES + shapes[word],
-                    line_length=facts.length(line),
-                    line_colons=colon_sides(colons, word),
-                    line_growth=bisect((0.7, 1.4), heights[word] / heights[word - 1]),
-                    **joints[word]._asdict(),
-                )
-            )
-            links.wrap.append([])
-            links.above.append(word)
-    return links
+    lines, joints, (shapes, endings, _, ticks, *_) = passage.lines, passage.joints, passage.spellings
+    words, before, starts = np.arange(len(passage)), np.arange(-1, len(passage) - 1), lines.starts
+    heights = never_zero(passage.boxes[3] - passage.boxes[1])
+    previous_endings, pairs = endings[before], shapes[before] * N_SHAPES + shapes
+    above = words.copy()
+    above[starts] = np.where(lines.above != NONE, lines.lasts[lines.above], starts)
+    cues = np.zeros((len(passage), 2, LINK_CUES.n_rows), bool)
+    cues[:, 0] = LINK_CUES.flags(
+        lines.inner,
+        kind=IN_LINE,
+        line_gap=joints.gap,
+        line_ending=previous_endings,
+        line_own_ending=endings,
+        line_ending_and_gap=previous_endings * N_GAPS + joints.gap,
+        line_shapes=pairs,
+        line_length=lines.lengths[lines.of_word],
+        line_colons=passage.colon_sides,
+        line_growth=grade((0.7, 1.4), heights / heights[before]),
+        space=joints.space,
+        excess=joints.excess,
+        shift=joints.shift,
+        pitch=joints.pitch,
+        ticks=2 * ticks[before] + ticks,
+    )
+    cues[starts, 0] = LINK_CUES.flags(
+        lines.level,
+        kind=OVER_GAP,
+        over_gap=joints.gap[starts],
+        over_ending=previous_endings[starts],
+        over_shapes=pairs[starts],
+    ) | LINK_CUES.flags(~lines.level & (starts > 0) & (above[starts] != starts - 1), kind=FAR)
+    cues[starts, 1] = _wrap_cues(lines, shapes, endings)
+    return Links(cues, above)
 
 
-def _wrap_cues(upper: Line, line: Line, shapes: list[int], endings: list[int]) -> list[int]:
-    last = upper.stop - 1
-    return LINK_CUES.rows(
+def _wrap_cues(lines: Lines, shapes: np.ndarray, endings: np.ndarray) -> np.ndarray:
+    upper, last = lines.above, lines.lasts[lines.above]
+    first_shapes, last_shapes = shapes[lines.starts], shapes[last]
+    colons, widths = lines.any(endings == COLON), lines.boxes[2] - lines.boxes[0]
+    return LINK_CUES.flags(
+        upper != NONE,
         kind=WRAP,
-        wrap_drop=facts.drop(upper, line),
-        wrap_alignment=facts.alignment(upper, line),
+        wrap_drop=lines.drops,
+        wrap_alignment=lines.alignments,
         wrap_ending=endings[last],
-        wrap_shape=shapes[line.start],
-        wrap_same_shape=shapes[line.start] == shapes[last],
-        wrap_length=facts.length(upper),
-        wrap_colons=2 * (COLON in endings[upper.start : upper.stop])
-        + (COLON in endings[line.start : line.stop]),
-        wrap_neighbours=2 * upper.level_with_previous + line.level_with_previous,
-        wrap_widens=line.box[2] - line.box[0] > 1.2 * (upper.box[2] - upper.box[0]),
-        wrap_adjacent=last == line.start - 1,
-        wrap_growth=bisect((0.7, 1.4), line.height / upper.height),
-        wrap_figures=2 * (shapes[last] == DIGITS) + (shapes[line.start] == DIGITS),
-        wrap_rhythm=_rhythm(upper, line),
+        wrap_shape=first_shapes,
+        wrap_same_shape=first_shapes == last_shapes,
+        wrap_length=lines.lengths[upper],
+        wrap_colons=2 * colons[upper] + colons,
+        wrap_neighbours=2 * lines.level[upper] + lines.level,
+        wrap_widens=widths > 1.2 * widths[upper],
+        wrap_adjacent=last == lines.starts - 1,
+        wrap_growth=grade((0.7, 1.4), lines.heights / lines.heights[upper]),
+        wrap_figures=2 * (last_shapes == DIGITS) + (first_shapes == DIGITS),
+        wrap_rhythm=_rhythm(lines),
     )
 
 
-def _rhythm(upper: Line, line: Line) -> int:
-    """Whether two lines are closer to each other than to those around them (0), as close (1) or not (2)."""
-    pairs = (upper.above, upper), (line, line.below)
-    around = min((lower.box[1] - higher.box[3] for higher, lower in pairs if higher and lower), default=1e9)
-    return bisect((-0.3, 0.3), (line.box[1] - upper.box[3] - around) / line.height)
+def _rhythm(lines: Lines) -> np.ndarray:
+    """Whether a line is closer to the one above than those around them are (0), as close (1) or not (2)."""
+    blanks = np.append(np.where(lines.above != NONE, lines.blanks, 1e9), 1e9)  # The last is that of NONE.
+    around = np.minimum(blanks[lines.above], blanks[lines.below])
+    return grade((-0.3, 0.3), (lines.blanks - around) / lines.heights)

@@ -1,121 +1,93 @@
-"""A page's words in the order that the model reads them, with the lines around each."""
+"""A page's words in the order that the model reads them, with the facts that several cues rest on."""
 
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
-from statistics import median
+from itertools import accumulate, chain
 
-from vrdu.documents import Box, Document, Page, enclose, find_bands
-from vrdu.documents.layout import vertical_overlap
+import numpy as np
 
-GridBox = tuple[int, int, int, int]
-"""A box on the backbones' 0-1000 scale."""
-
-_BANDS_SEARCHED = 8
-
-
-@dataclass(eq=False, repr=False)
-class Line:
-    """Words `start` to `stop - 1` of a passage. `above` is the nearest line over it, if there is one."""
-
-    start: int
-    stop: int
-    box: Box
-    height: float
-    level_with_previous: bool = False
-    above: "Line | None" = None
-    below: "Line | None" = None
+from vrdu.documents import Document, Page, find_bands
+from vrdu.documents.layout import Band
+from vrdu.prompting.joints import Joints, find_joints
+from vrdu.prompting.lines import Lines
+from vrdu.prompting.spelling import COLON, TERM, Spellings, spell
 
 
-@dataclass(frozen=True)
 class Passage:
-    """The non-empty words of page `number` (from 1). `indices` are their places in `Document.words`."""
+    """The non-empty words of page `number` (from 1). A word's position is its place in this order.
 
-    page: Page
-    number: int
-    indices: list[int]
-    texts: list[str]
-    boxes: list[Box]
-    lines: list[Line]
+    `indices` are their places in `Document.words`, where the page begins at `first`. `boxes` is (4, words).
+    """
+
+    def __init__(self, page: Page, number: int, first: int, bands: Sequence[Band]) -> None:
+        order = [index for band in bands for line in band for index in line]
+        words = [page.words[index] for index in order]
+        self.page, self.number = page, number
+        self.indices = [first + index for index in order]
+        self.texts = [word.text.strip() for word in words]
+        self.boxes = np.fromiter(chain.from_iterable([word.box for word in words]), float).reshape(-1, 4).T
+        self.lines = Lines(bands, self.boxes)
 
     def __len__(self) -> int:
         return len(self.indices)
 
-    @cached_property
-    def positions(self) -> dict[int, int]:
-        return {index: position for position, index in enumerate(self.indices)}
-
     def place(self, words: Sequence[int]) -> list[int]:
         """The positions of those of a document's `words` that are in this passage, in reading order."""
-        return sorted({self.positions[word] for word in words if word in self.positions})
+        return sorted({self._positions[word] for word in words if word in self._positions})
 
-    def line_of_each_word(self) -> list[Line]:
-        return [line for line in self.lines for _ in range(line.start, line.stop)]
+    def grid_boxes(self, *, by_line: bool) -> np.ndarray:
+        """Each word's box, or its line's, on the backbones' 0-1000 scale, (words, 4)."""
+        boxes = self.lines.boxes[:, self.lines.of_word] if by_line else self.boxes
+        return (boxes.T * ([1000 / self.page.width, 1000 / self.page.height] * 2)).astype(np.int64, order="C")
 
-    def grid_boxes(self, *, by_line: bool) -> list[GridBox]:
-        boxes = [line.box for line in self.line_of_each_word()] if by_line else self.boxes
-        across, down = 1000 / self.page.width, 1000 / self.page.height
-        return [
-            (int(x0 * across), int(y0 * down), int(x1 * across), int(y1 * down)) for x0, y0, x1, y1 in boxes
-        ]
+    @cached_property
+    def spellings(self) -> Spellings:
+        return spell(self.texts)
+
+    @cached_property
+    def joints(self) -> Joints:
+        return find_joints(self.texts, self.boxes, self.lines)
+
+    @cached_property
+    def colon_sides(self) -> np.ndarray:
+        """For each word, 2 if its line has a colon before it, plus 1 if it has one at or after it."""
+        seen, line = np.append(0, (self.spellings.endings == COLON).cumsum()), self.lines.of_word
+        return 2 * (seen[:-1] > seen[self.lines.starts[line]]) + (seen[self.lines.stops[line]] > seen[:-1])
+
+    @cached_property
+    def terms(self) -> dict[str, list[int]]:
+        """The positions of the words that hold each term, without case."""
+        terms = defaultdict(list)
+        for position, text in enumerate(self.texts):
+            for term in TERM.findall(text.casefold()):
+                terms[term].append(position)
+        return dict(terms)
+
+    @cached_property
+    def _positions(self) -> dict[int, int]:
+        return dict(zip(self.indices, range(len(self)), strict=True))
 
 
-def read_passages(document: Document, *, gold_segments: bool = False) -> list[Passage]:
+def read_passages(document: Document, *, gold_segments: bool = False) -> Iterator[Passage]:
     """A passage for each page. With `gold_segments`, the file's segments are the lines."""
-    passages = []
-    offsets = accumulate((len(page.words) for page in document.pages), initial=0)
-    for number, (page, offset) in enumerate(zip(document.pages, offsets, strict=False), 1):
-        bands = list(_segment_bands(document, page, offset)) if gold_segments else find_bands(page)
-        order = [index for band in bands for line in band for index in line]
-        texts = [page.words[index].text.strip() for index in order]
-        boxes = [page.words[index].box for index in order]
-        indices = [offset + index for index in order]
-        passages.append(Passage(page, number, indices, texts, boxes, _lines(bands, boxes)))
-    return passages
+    firsts = [0, *accumulate(len(page.words) for page in document.pages)]
+    bands = _segment_bands(document, firsts) if gold_segments else map(find_bands, document.pages)
+    for number, (page, own) in enumerate(zip(document.pages, bands, strict=True)):
+        yield Passage(page, number + 1, firsts[number], own)
 
 
-def _segment_bands(document: Document, page: Page, offset: int) -> Iterator[list[list[int]]]:
-    unread = {index for index, word in enumerate(page.words) if word.text.strip()}
-    loose = [[offset + index] for index in sorted(unread)]
-    for segment in [*(document.segments or ()), *loose]:
-        if line := [index - offset for index in dict.fromkeys(segment) if index - offset in unread]:
-            unread.difference_update(line)
-            yield [line]
-
-
-def _lines(bands: list[list[list[int]]], boxes: list[Box]) -> list[Line]:
-    rows: list[list[Line]] = []
-    last = None
-    for band in bands:
-        row: list[Line] = []
-        for words in band:
-            start = last.stop if last else 0
-            own = boxes[start : start + len(words)]
-            height = median(box[3] - box[1] for box in own) or 1e-9
-            line = Line(start, start + len(words), enclose(own), height)
-            line.level_with_previous = bool(row or (last and _is_beside(last.box, line.box)))
-            higher = (
-                other for earlier in rows[-_BANDS_SEARCHED:] for other in earlier if _is_over(other, line)
-            )
-            line.above = max(
-                higher, key=lambda other: other.box[3] - abs(other.box[0] - line.box[0]) / 50, default=None
-            )
-            if line.above and not line.above.below:
-                line.above.below = line
-            row.append(line)
-            last = line
-        rows.append(row)
-    return [line for row in rows for line in row]
-
-
-def _is_beside(left: Box, right: Box) -> bool:
-    return right[0] >= left[2] and vertical_overlap(left, right) > 0.4
-
-
-def _is_over(upper: Line, lower: Line) -> bool:
-    return (
-        upper.box[0] < lower.box[2]
-        and upper.box[2] > lower.box[0]
-        and upper.box[3] < lower.box[1] + lower.height / 2
-    )
+def _segment_bands(document: Document, firsts: list[int]) -> list[list[Band]]:
+    """For each page, a band for its part of each segment, and then one for each word that is in none."""
+    unread = {index for index, word in enumerate(document.words) if word.text.strip()}
+    bands: list[list[Band]] = [[] for _ in document.pages]
+    for segment in [*(document.segments or ()), *([index] for index in sorted(unread))]:
+        parts = defaultdict(list)
+        for index in filter(unread.__contains__, segment):
+            unread.remove(index)
+            page = bisect_right(firsts, index) - 1
+            parts[page].append(index - firsts[page])
+        for page, line in parts.items():
+            bands[page].append([line])
+    return bands

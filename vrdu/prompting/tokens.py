@@ -1,6 +1,7 @@
 """Text to token ids, with a backbone's own tokenizer."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct, msgpack
@@ -27,19 +28,20 @@ class Vocabulary:
         added = tokenizer.get_added_tokens_decoder()
         self._reserved = {number for number, token in added.items() if token.special} - {specials.unknown}
         self.specials, self.max_tokens = specials, max_tokens
+        self.encode = lru_cache(1 << 15)(self._encode)
 
-    def encode_words(self, words: Sequence[str]) -> list[list[int]]:
+    def encode_words(self, words: Sequence[str]) -> list[tuple[int, ...]]:
         """The ids of each word: at least one, and at most an eighth of a window.
 
         The model sees only the start of a longer word, such as an encoded key, but it comes out whole.
         """
-        # Byte-level vocabularies know a word by the space before it; the others drop that space.
-        spaced = [f" {word.strip()}" for word in words]
-        encodings = self._tokenizer.encode_batch_fast(spaced, add_special_tokens=False)
-        return [self._plain(encoding.ids)[: self.max_tokens // 8] for encoding in encodings]
+        longest = self.max_tokens // 8
+        return [ids[:longest] for ids in map(self.encode, words)]
 
-    def encode(self, text: str) -> list[int]:
-        return self._plain(self._tokenizer.encode(f" {text.strip()}", add_special_tokens=False).ids)
+    def _encode(self, text: str) -> tuple[int, ...]:
+        # Byte-level vocabularies know a word by the space before it; the others drop that space.
+        [encoding] = self._tokenizer.encode_batch_fast([f" {text.strip()}"], add_special_tokens=False)
+        return tuple(self._plain(encoding.ids))
 
     def _plain(self, ids: list[int]) -> list[int]:
         """SentencePiece holds the special tokens as ordinary pieces too, so those are spelled out."""

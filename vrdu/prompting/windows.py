@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from vrdu.errors import UsageError
@@ -37,6 +38,7 @@ class Window:
     owned: range
 
 
+@lru_cache(1 << 10)
 def frame(prompt: Prompt, vocabulary: Vocabulary) -> Frame:
     specials = vocabulary.specials
     fixed = {

@@ -30,6 +30,8 @@ _LOOSE = re.compile(
     r"(?<![\d.,/:-])(\d{4}|\d\d?)([\s./年년-]+)(\d\d?)[\s./月월-]+(\d{4}|\d\d?)[日일]?(?![.,:]?\d)"
 )
 _COMPACT = re.compile(r"(?<![\d.,])\d{8}(?![.,]?\d)")
+_THREE_DIGITS = re.compile(r"(?:\D*+\d){3}")
+"""No date has fewer."""
 
 
 class PrintedDate(NamedTuple):
@@ -60,11 +62,18 @@ class PrintedDate(NamedTuple):
 
 def find_dates(text: str) -> list[PrintedDate]:
     """The dates in `text`, the surest spellings first. None overlaps another."""
-    found: list[PrintedDate] = []
-    for each in _spellings(text):
-        if each.readings and all(each.end <= other.start or other.end <= each.start for other in found):
+    found, taken = [], bytearray(len(text))
+    for each in _spellings(text) if _THREE_DIGITS.match(text) else ():
+        if each.readings and taken.find(1, each.start, each.end) < 0:
+            taken[each.start : each.end] = b"\1" * (each.end - each.start)
             found.append(each)
     return found
+
+
+def proven_orders(text: str) -> list[DateOrder | None]:
+    """The `order` of the dates in `text`. Only a date in figures proves one, so most texts are not read."""
+    may_prove = _SEPARATED.search(text) or "年" in text or "년" in text
+    return [day.order for day in find_dates(text)] if may_prove else []
 
 
 def whole_date(text: str) -> PrintedDate | None:

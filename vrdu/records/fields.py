@@ -7,7 +7,7 @@ from functools import cached_property
 from vrdu.documents import Document, Entity
 from vrdu.records.amounts import DecimalMark, PrintedAmount, find_amounts
 from vrdu.records.conventions import KEY, Conventions, Style, Vote, agreed, currency_place
-from vrdu.records.dates import DateOrder, PrintedDate, find_dates
+from vrdu.records.dates import DateOrder, PrintedDate, find_dates, proven_orders
 from vrdu.records.results import Field, Span
 from vrdu.records.text import Layout
 
@@ -88,9 +88,8 @@ class FieldReader:
 
     @cached_property
     def _own_date_order(self) -> DateOrder | None:
-        return agreed(
-            day.order for line in self.layout.lines for day in find_dates(self.layout.run(line).text)
-        )
+        texts = (self.layout.run(line).text for line in self.layout.lines)
+        return agreed(order for text in texts for order in proven_orders(text))
 
     @cached_property
     def _own_decimal(self) -> DecimalMark | None:

@@ -24,15 +24,19 @@ class Run:
     """Some words joined by spaces, but for those of scripts that are written without."""
 
     def __init__(self, texts: Sequence[str], words: Sequence[int]) -> None:
-        self.words, self.text = tuple(words), ""
+        self.words, pieces, length, last = tuple(words), [], 0, ""
         self.starts: list[int] = []
         self.ends: list[int] = []
-        for text in (texts[index] for index in words):
-            if self.text and text and not (stands_alone(self.text[-1]) and stands_alone(text[0])):
-                self.text += " "
-            self.starts.append(len(self.text))
-            self.text += text
-            self.ends.append(len(self.text))
+        for index in words:
+            text = texts[index]
+            if last and text and not (stands_alone(last[-1]) and stands_alone(text[0])):
+                pieces.append(" ")
+                length += 1
+            pieces.append(text)
+            self.starts.append(length)
+            length, last = length + len(text), text or last
+            self.ends.append(length)
+        self.text = "".join(pieces)
 
     def cut(self, start: int, end: int, label: str = "") -> Entity:
         """The entity that covers `text[start:end]`."""
@@ -82,8 +86,11 @@ class Layout:
 
     def box(self, words: Sequence[int]) -> Box:
         """The box around those of `words` that are on the first one's page."""
+        if len(words) == 1:
+            return self.boxes[words[0]]
         page = self.page(words[0])
-        return enclose(self.boxes[index] for index in words if self.page(index) == page)
+        first, stop = self._firsts[page : page + 2]
+        return enclose([self.boxes[index] for index in words if first <= index < stop])
 
     def height(self, words: Sequence[int]) -> float:
         """The height of their text, never 0."""
@@ -102,7 +109,9 @@ class Layout:
         )
 
     def text(self, entity: Entity) -> str:
-        if not entity.words:
-            return ""
-        run = self.run(entity.words)
-        return " ".join(run.text[slice(*run.span(entity))].split())
+        text = " ".join([self.texts[index] for index in entity.words])
+        # Whole words in ASCII are nearly all, and they need no run.
+        if entity.words and (entity.start or entity.end is not None or not text.isascii()):
+            run = self.run(entity.words)
+            text = run.text[slice(*run.span(entity))]
+        return " ".join(text.split())

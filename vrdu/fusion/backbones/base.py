@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import torch
 from msgspec import Struct
+from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn import functional
 
@@ -92,8 +94,9 @@ class Backbone:
     def mean_embedding(self) -> Tensor:
         return self.word_embeddings[::16].mean(0)
 
-    def integers(self, values: Sequence[object]) -> Tensor:
-        return torch.tensor(values, dtype=torch.long, device=self.device)
+    def integers(self, values: ArrayLike) -> Tensor:
+        # numpy reads a list several times faster than torch does.
+        return torch.from_numpy(np.asarray(values, np.int64)).to(self.device)
 
     def look_up(self, ids: Sequence[int]) -> Tensor:
         """The word embeddings of `ids`, which soft prompts may add to or replace before `embed`."""

@@ -58,7 +58,9 @@ class AnswerHead(Head[AnswerLesson]):
     def loss(self, lessons: Sequence[AnswerLesson]) -> Tensor:
         losses = []
         for views, question, places in lessons:
-            spans, scores = self._spans(views, self.scores(views, question))
+            page, stretch = views[0].page, extent(views)
+            spans = Spans(page.passage, stretch, self.backbone.device)
+            scores = self.span_scores(spans, page, stretch, self.scores(views, question))
             # An answer that is no span, because other words cut through it, is taught as the span around it.
             around = [range(place[0], place[-1] + 1) for place in places]
             right = [number for number in spans.find(places) if scores[number] > NEVER / 2] or spans.find(
@@ -72,18 +74,16 @@ class AnswerHead(Head[AnswerLesson]):
 
     def read(self, pages: Pages) -> None:
         for page, notes in pages:
-            for choice in notes.choices if page.tokens else ():
-                views = self._views(page, choice.label)
-                rows = torch.cat([self.scores(run, choice.label) for run in runs_of(views)])
-                choice.add(page, *self._spans(views, rows))
+            if page.tokens:
+                whole = slice(0, len(page.tokens))
+                spans = Spans(page.passage, whole, self.backbone.device)
+                for choice in notes.choices:
+                    views = self._views(page, choice.label)
+                    rows = torch.cat([self.scores(run, choice.label) for run in runs_of(views)])
+                    Choice.add([choice], page, spans, self.span_scores(spans, page, whole, rows)[None])
 
     def _views(self, page: EncodedPage, question: str) -> list[View]:
         return page.views(room([Prompt(question)], self.spec.method, self.backbone.vocabulary))
-
-    def _spans(self, views: Sequence[View], rows: Tensor) -> tuple[Spans, Tensor]:
-        page, stretch = views[0].page, extent(views)
-        spans = Spans(page.passage, stretch, rows.device)
-        return spans, self.span_scores(spans, page, stretch, rows)
 
 
 class InputAnswerHead(AnswerHead):

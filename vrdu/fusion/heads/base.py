@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from math import exp
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -37,15 +38,19 @@ class Choice:
     _logits: list[tuple[tuple[int, ...], float]] = field(default_factory=list)
     _totals: list[float] = field(default_factory=list)
 
-    def add(self, page: EncodedPage, spans: Spans, scores: Tensor) -> None:
-        self._totals.append(float(scores.logsumexp(0)))
-        self._logits += [(indices(page, words), score) for words, score in spans.best(scores, _N_CANDIDATES)]
+    @staticmethod
+    def add(choices: Sequence["Choice"], page: EncodedPage, spans: Spans, scores: Tensor) -> None:
+        """Add a page's spans to several choices. `scores` is (choices, spans)."""
+        totals, best = scores.logsumexp(1).tolist(), spans.best(scores, _N_CANDIDATES)
+        for choice, total, own in zip(choices, totals, best, strict=True):
+            choice._totals.append(total)
+            choice._logits += [(indices(page, words), score) for words, score in own]
 
     def outcomes(self) -> list[Found]:
         """The likeliest spans, and "none" as a span of no words, with their probabilities."""
-        total = np.logaddexp.reduce([self.none, *self._totals])
+        total = float(np.logaddexp.reduce([self.none, *self._totals]))
         best = [*sorted(self._logits, key=lambda pair: -pair[1])[:_N_CANDIDATES], ((), self.none)]
-        return [Found(self.label, words, float(np.exp(score - total))) for words, score in best]
+        return [Found(self.label, words, exp(score - total)) for words, score in best]
 
 
 @dataclass
@@ -128,7 +133,7 @@ def in_batches(
 
 
 def indices(page: EncodedPage, positions: Iterable[int]) -> tuple[int, ...]:
-    return tuple(page.passage.indices[position] for position in positions)
+    return tuple(map(page.passage.indices.__getitem__, positions))
 
 
 def places_in(page: EncodedPage, stretch: slice, target: Target) -> list[list[int]]:

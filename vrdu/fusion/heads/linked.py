@@ -23,6 +23,8 @@ _BEGINNING_WEIGHT = 3.0
 """An entity counts once in the score however long it is, so its first word counts most in the loss."""
 _LINE_WEIGHT = 1.5
 _LESSONS_TO_BLEND_BY = 30
+_SPANS_AT_ONCE = 1 << 16
+"""Fields are scored together, as far as their spans fit the processor's cache."""
 _INHERITED = 0.7
 """How much of a start's weights a task begins with; a start is surer of itself than real pages allow."""
 
@@ -110,8 +112,12 @@ class LinkedTagHead(TagHead):
         if notes.choices:
             spans = Spans(page.passage, stretch, scores.device)
             link_terms = spans.link_terms(links)
-            for number, choice in enumerate(notes.choices):
-                choice.add(page, spans, self._span_scores(spans, scores, link_terms, number))
+            at_once = max(1, _SPANS_AT_ONCE // len(spans))
+            for first in range(0, len(notes.choices), at_once):
+                fields = slice(first, first + at_once)
+                Choice.add(
+                    notes.choices[fields], page, spans, self._span_scores(spans, scores, link_terms, fields)
+                )
 
     @cached_property
     def _guests(self) -> States:
@@ -139,10 +145,10 @@ class LinkedTagHead(TagHead):
         types, terms, _, _ = scores.split(self.widths, 1)
         return types.log_softmax(1), self.links(page, stretch, terms)
 
-    def _span_scores(self, spans: Spans, scores: Tensor, link_terms: Tensor, field: int) -> Tensor:
-        types, _, starts, ends = scores.split(self.widths, 1)
-        inside = types[:, self.field_types[field]] - types[:, 0]
-        return spans.scores(starts[:, field], ends[:, field], inside, link_terms)
+    def _span_scores(self, spans: Spans, scores: Tensor, link_terms: Tensor, fields: int | slice) -> Tensor:
+        types, _, starts, ends = scores.T.split(self.widths)
+        inside = types[self.field_types[fields]] - types[0]
+        return spans.scores(starts[fields], ends[fields], inside, link_terms)
 
     def _choice_losses(self, lesson: TagLesson, scores: Tensor, links: Tensor) -> Iterator[Tensor]:
         """For each field that is known to be among the lesson's spans, or known not to be there."""

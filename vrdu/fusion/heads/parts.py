@@ -53,9 +53,14 @@ class KeyScores(nn.Module):
 
     def forward(self, view: View) -> Tensor:
         """(owned words, types)."""
-        vectors = view.page.meanings.with_keys(view.owned, linked=self._linked)
-        matches = (vectors @ self._names.T).clamp(min=0).square() * self.match_weights[:, None, None]
-        return (self._SCALE * (vectors @ self.free) + functional.pad(matches, (1, 0))).sum(0)
+        words, keys, which = view.page.meanings.with_keys(view.owned, linked=self._linked)
+        [own], (left, above) = self._scores(words, slice(0, 1)), self._scores(keys, slice(1, 3))
+        return own + left.index_select(0, which[0]) + above.index_select(0, which[1])
+
+    def _scores(self, vectors: Tensor, roles: slice) -> Tensor:
+        """(roles, vectors, types), where the roles are the word, its key to the left and its key above."""
+        matches = (vectors @ self._names.T).clamp(min=0).square() * self.match_weights[roles, None, None]
+        return self._SCALE * (vectors @ self.free[roles]) + functional.pad(matches, (1, 0))
 
 
 def cues_of(page: EncodedPage, spec: Spec) -> Tensor:
