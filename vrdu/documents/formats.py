@@ -100,6 +100,11 @@ _JSON_FORMATS = {
     ),
     NATIVE: "pages.words",
 }
+_SIGNS = [
+    (format, [key.split(".") for key in sign.split("+")])
+    for format, signs in _JSON_FORMATS.items()
+    for sign in signs.split()
+]
 _TEXT_FORMATS = {
     Kind.HOCR: Format(Kind.HOCR.value, hocr.read),
     Kind.TESSERACT: Format(Kind.TESSERACT.value, tesseract.read),
@@ -224,8 +229,8 @@ def _is_json(text: str) -> bool:
 def _recognised(path: Path, text: str, options: ReadOptions, name: str | None = None) -> Iterator[Entry]:
     _refuse_crowded(text, Kind.JSON, options)
     data = msgspec.json.decode(text)
-    for format, signs in _JSON_FORMATS.items():
-        if any(all(_has(data, key.split(".")) for key in sign.split("+")) for sign in signs.split()):
+    for format, keys in _SIGNS:
+        if _has(data, keys[0]) and all(_has(data, key) for key in keys[1:]):
             yield from _split(path, format, data, name)
             return
     # Decoded again so that a typed 9.50 keeps its last zero.

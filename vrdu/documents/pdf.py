@@ -5,11 +5,11 @@ PDFium can crash or hang, and takes one thread at a time, so this module is for 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from math import cos, prod, sin, sqrt
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
@@ -101,10 +101,9 @@ def _read_page(page: pdfium.PdfPage, options: ReadOptions) -> tuple[Page, bool]:
                 words.append(Word(characters, box))
                 directions.append((characters, turn_for(cos(angle), sin(angle))))
                 options.check_words(len(words))
-    n_unmapped = sum(
-        not character.isprintable() or character == "\ufffd" for w in words for character in w.text
-    )
-    is_garbled = n_unmapped > 0.3 * sum(len(word.text) for word in words)
+    letters = "".join(word.text for word in words)
+    n_unmapped = len(letters) - sum(map(str.isprintable, letters)) + letters.count("\ufffd")
+    is_garbled = n_unmapped > 0.3 * len(letters)
     rotation = page.get_rotation()
     stored = Page(
         round(right - left, 2),
@@ -142,6 +141,8 @@ def _words(text: pdfium.PdfTextPage) -> Iterator[tuple[str, Box, float]]:
 
 def _apart(one: Box, other: Box) -> bool:
     """PDFium marks most gaps with a space, but not after a hyphen or between cells drawn out of order."""
+    if other[0] <= one[2] and one[0] <= other[2] and other[1] <= one[3] and one[1] <= other[3]:
+        return False
     gap = max(other[0] - one[2], one[0] - other[2], other[1] - one[3], one[1] - other[3])
     return gap > 0.5 * max(one[2] - one[0], one[3] - one[1], other[2] - other[0], other[3] - other[1])
 
@@ -149,7 +150,7 @@ def _apart(one: Box, other: Box) -> bool:
 def _hides_text(page: pdfium.PdfPage, words: Sequence[Word]) -> bool:
     """Whether a large picture has hardly any words over it, or letters may have been drawn as outlines."""
     left, bottom, right, top = page.get_bbox()
-    pictures = [_bounds(item) for item in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
+    pictures = list(_picture_boxes(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject))
     if len(words) < _FEW_WORDS:
         paths = page.get_objects([raw.FPDF_PAGEOBJ_PATH])
         n_strokes = sum(raw.FPDFPath_CountSegments(item) for item in paths)
@@ -169,9 +170,14 @@ def _hides_text(page: pdfium.PdfPage, words: Sequence[Word]) -> bool:
     return len(over) < _FEW_WORDS or len({int(12 * (y - y0) / (y1 - y0)) for y in over}) < 4
 
 
-def _bounds(item: pdfium.PdfObject) -> Box:
-    """An object inside a form XObject gives its bounds in that form's space."""
-    box = item.get_bounds()
-    while (item := item.container) is not None:
-        box = item.get_matrix().on_rect(*box)
-    return box
+def _picture_boxes(holder: Any, count: Callable[..., int], get: Callable[..., Any]) -> Iterator[Box]:
+    """The pictures in a page or a form XObject. `get_objects` wraps every stroke, which is far slower."""
+    for index in range(count(holder)):
+        item = get(holder, index)
+        if (kind := raw.FPDFPageObj_GetType(item)) == raw.FPDF_PAGEOBJ_IMAGE:
+            yield pdfium.PdfObject(item).get_bounds()
+        elif kind == raw.FPDF_PAGEOBJ_FORM:
+            # An object inside a form gives its bounds in that form's space.
+            matrix = pdfium.PdfObject(item).get_matrix()
+            for box in _picture_boxes(item, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject):
+                yield matrix.on_rect(*box)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _MODULES = {"rapidocr": "rapid", "tesseract": "tesseract"}
-_VERSION = 2
+_VERSION = 3
 """Raise this when an engine's results change, so that cached ones are left behind."""
 
 

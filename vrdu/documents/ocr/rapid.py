@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
-from importlib.resources import files
 from math import dist
 from statistics import fmean, median
 
@@ -19,8 +18,9 @@ from PIL.Image import Image
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
 from vrdu.documents.geometry import bounds, stands_alone
-from vrdu.documents.guard import count_cores, loading
+from vrdu.documents.guard import count_cores
 from vrdu.documents.model import Page, Word
+from vrdu.documents.ocr.models import detector, recogniser
 
 Pixels = np.ndarray
 """(height, width, 3) bytes, blue first."""
@@ -68,20 +68,9 @@ def read_page(picture: Image) -> Page:
 
 
 @cache
-def _model(job: str, n_threads: int) -> onnxruntime.InferenceSession:
-    settings = onnxruntime.SessionOptions()
-    settings.log_severity_level = 4
-    settings.intra_op_num_threads = n_threads
-    settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    path = files("rapidocr") / "models" / f"PP-OCRv6_{job}_small.onnx"
-    with loading():
-        return onnxruntime.InferenceSession(str(path), settings, providers=["CPUExecutionProvider"])
-
-
-@cache
 def _alphabet() -> list[str]:
     """The recogniser's classes: CTC's blank, the characters stored in the model, and a space."""
-    return ["", *_model("rec", 1).get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
+    return ["", *recogniser().get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
 
 
 def _run(model: onnxruntime.InferenceSession, pixels: Pixels) -> np.ndarray:
@@ -140,7 +129,7 @@ def _in_tiles(pixels: Pixels) -> np.ndarray:
     for start in range(0, length, _TILE):
         first, end = max(start - _OVERLAP, 0), min(start + _TILE, length)
         tile = pixels.take(range(first, min(end + _OVERLAP, length)), axis)
-        chances = _run(_model("det", count_cores()), tile)[0, 0]
+        chances = _run(detector(count_cores()), tile)[0, 0]
         maps.append(chances.take(range(start - first, end - first), axis))
     return np.concatenate(maps, axis)
 
@@ -191,7 +180,7 @@ def _recognise(pixels: Pixels, quad: Quad) -> _Line:
         borderMode=cv2.BORDER_REPLICATE,
     )
     n_steps = max(4, round(_LINE_HEIGHT * width / height / _STEP))
-    chances = _run(_model("rec", 1), _resized(strip, n_steps * _STEP, _LINE_HEIGHT))[0]
+    chances = _run(recogniser(), _resized(strip, n_steps * _STEP, _LINE_HEIGHT))[0]
     best = chances.argmax(axis=1)
     steps = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
     characters = [(_alphabet()[best[step]], float(step) * width / n_steps) for step in steps]

@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import Any
 
 from vrdu.documents.geometry import bounds
-from vrdu.documents.model import Document, Entity, Page, Word, enclose
+from vrdu.documents.model import Document, Entity, Page, Word
 
 
 def read(data: dict[str, Any]) -> Document:
@@ -40,7 +40,7 @@ def read_cord_r(data: dict[str, Any]) -> Document:
                 place[character["id"]] = None if blank else (len(words), len(text))
                 text += character["text"]
             if not blank:
-                words.append(Word(text, enclose(bounds(character["box"]) for character in characters)))
+                words.append(Word(text, bounds([x for character in characters for x in character["box"]])))
         segments.append(tuple(range(first, len(words))))
     entities = []
     for entity in data["label_entities"]:
