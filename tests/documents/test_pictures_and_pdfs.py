@@ -111,6 +111,14 @@ def test_a_mixed_pdf_is_read_page_by_page(make_pdf, scan):
     assert ink_outside_boxes(document.pages[2]) < 0.02
 
 
+def test_a_scan_inside_a_scaled_form_is_found(make_pdf, scan):
+    def paint(canvas):
+        canvas.beginForm("scan"), canvas.drawImage(ImageReader(scan(*LINES)), 0, 0, 48, 20), canvas.endForm()
+        canvas.drawString(40, 20, "Received"), canvas.scale(10, 10), canvas.doForm("scan")
+
+    assert text_of(read(make_pdf(paint)).pages[0]) == f"{TEXT} Received"
+
+
 def test_a_text_layer_over_a_scan_needs_no_ocr(make_pdf, blank):
     def paint(canvas):
         canvas.drawImage(ImageReader(blank), 0, 0, 480, 200)

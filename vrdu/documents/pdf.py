@@ -5,7 +5,7 @@ PDFium can crash or hang, and takes one thread at a time, so this module is for 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from math import cos, prod, sin, sqrt
 from pathlib import Path
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 _OCR_WIDTH, _MAX_OCR_PIXELS = 1700, 16e6
 _LINE_END_HYPHENS = "\x02\ufffe"
 _FEW_WORDS = 20
+_IN_PAGE = raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject
+_IN_FORM = raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject
 
 
 def page_sizes(path: Path, options: ReadOptions) -> list[tuple[float, float]]:
@@ -150,7 +152,7 @@ def _apart(one: Box, other: Box) -> bool:
 def _hides_text(page: pdfium.PdfPage, words: Sequence[Word]) -> bool:
     """Whether a large picture has hardly any words over it, or letters may have been drawn as outlines."""
     left, bottom, right, top = page.get_bbox()
-    pictures = list(_picture_boxes(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject))
+    pictures = list(_picture_boxes(page, page.raw))
     if len(words) < _FEW_WORDS:
         paths = page.get_objects([raw.FPDF_PAGEOBJ_PATH])
         n_strokes = sum(raw.FPDFPath_CountSegments(item) for item in paths)
@@ -170,14 +172,14 @@ def _hides_text(page: pdfium.PdfPage, words: Sequence[Word]) -> bool:
     return len(over) < _FEW_WORDS or len({int(12 * (y - y0) / (y1 - y0)) for y in over}) < 4
 
 
-def _picture_boxes(holder: Any, count: Callable[..., int], get: Callable[..., Any]) -> Iterator[Box]:
-    """The pictures in a page or a form XObject. `get_objects` wraps every stroke, which is far slower."""
+def _picture_boxes(page: pdfium.PdfPage, holder: Any) -> Iterator[Box]:
+    """The pictures in the page or a form XObject. `get_objects` wraps every stroke, which is far slower."""
+    count, get = _IN_PAGE if holder is page.raw else _IN_FORM
     for index in range(count(holder)):
         item = get(holder, index)
         if (kind := raw.FPDFPageObj_GetType(item)) == raw.FPDF_PAGEOBJ_IMAGE:
-            yield pdfium.PdfObject(item).get_bounds()
+            yield pdfium.PdfObject(item, page).get_bounds()
         elif kind == raw.FPDF_PAGEOBJ_FORM:
             # An object inside a form gives its bounds in that form's space.
-            matrix = pdfium.PdfObject(item).get_matrix()
-            for box in _picture_boxes(item, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject):
-                yield matrix.on_rect(*box)
+            matrix = pdfium.PdfObject(item, page).get_matrix()
+            yield from (matrix.on_rect(*box) for box in _picture_boxes(page, item))
