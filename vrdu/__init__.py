@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 from vrdu.errors import VrduError
 
 if TYPE_CHECKING:
+    from vrdu.jobs.batch import predict
     from vrdu.jobs.sampling import sample_shots
     from vrdu.jobs.task import Task, load
     from vrdu.jobs.tuning import tune
 
-__all__ = ["Task", "VrduError", "load", "sample_shots", "tune"]
+__all__ = ["Task", "VrduError", "load", "predict", "sample_shots", "tune"]
 __version__ = "0.1.0"
 
-_MODULES = {"Task": "task", "load": "task", "sample_shots": "sampling", "tune": "tuning"}
+_MODULES = {"Task": "task", "load": "task", "predict": "batch", "sample_shots": "sampling", "tune": "tuning"}
 
 
 def __getattr__(name: str) -> object:

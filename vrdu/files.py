@@ -1,8 +1,10 @@
 """Writing files so that a crash leaves the old one whole."""
 
+import errno
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from vrdu.errors import VrduError
@@ -10,17 +12,38 @@ from vrdu.errors import VrduError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a hidden name beside `path` to write to; it becomes `path` when the block ends well."""
-    draft = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
+    """Yield a name to write to, in a hidden folder beside `path`; it becomes `path` when the block ends well.
+
+    Writers of one path take turns, and each clears away what a killed one left, scratch files included.
+    """
+    from filelock import FileLock
+
+    folder, lock = (path.with_name(f".{path.name}.{end}") for end in ("draft", "draft-lock"))
+    draft = folder / path.name
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with FileLock(lock):
+            try:
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                yield draft
+                # Or a power cut could leave the new name on a file that never reached the disk.
+                with draft.open("r+b") as file:
+                    os.fsync(file)
+                draft.replace(path)
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+                with suppress(OSError):  # Windows refuses, and removes it on release.
+                    lock.unlink()
     except OSError as error:
-        raise VrduError(f"{path}: cannot be written ({error.strerror}); choose another place") from error
+        raise unwritable(path, error) from error
+
+
+def unwritable(path: Path, error: OSError) -> VrduError:
+    cure = (
+        "make room and run again" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "choose another place"
+    )
+    return VrduError(f"{path}: cannot be written ({error.strerror}); {cure}")
 
 
 def check_writable(path: Path) -> None:

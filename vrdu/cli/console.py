@@ -1,19 +1,26 @@
-"""What both commands share: printing, progress bars and exit codes."""
+"""What both commands share: the cluster option, printing, progress bars and exit codes."""
 
 import logging
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from datetime import timedelta
+from typing import Annotated, TypeVar
 
 import msgspec
 import typer
 
 from vrdu.errors import UsageError, VrduError
-from vrdu.progress import OnProgress, silent
+from vrdu.progress import OnProgress
+
+LINE_SECONDS = 30
 
 Record = TypeVar("Record")
+Ray = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on this Ray cluster: HOST:PORT or auto.")
+]
 
 
 def make_app(summary: str) -> typer.Typer:
@@ -81,11 +88,30 @@ def print_table(title: str | None, columns: Sequence[str], rows: Iterable[Sequen
     console.print(table)
 
 
+class _Lines:
+    """Progress for a log file. A stage that is over within LINE_SECONDS says nothing."""
+
+    def __init__(self) -> None:
+        self._starts: dict[str, tuple[float, int]] = {}
+        self._last = 0.0
+
+    def __call__(self, stage: str, done: int, total: int | None) -> None:
+        now = time.monotonic()
+        began, first = self._starts.setdefault(stage, (now, done))
+        if now - max(began, self._last) < LINE_SECONDS:
+            return
+        self._last, line = now, f"{stage}: {done:,}"
+        if total and done > first:
+            left = timedelta(seconds=round(max(total - done, 0) * (now - began) / (done - first)))
+            line += f" of {total:,}, about {left} left"
+        print(line, file=sys.stderr)
+
+
 @contextmanager
 def progress() -> Iterator[OnProgress]:
-    """Yield a callback of (stage, done, total) that draws a bar a stage, if stderr is a terminal."""
+    """Yield a callback of (stage, done, total) that draws bars on a terminal, and elsewhere prints lines."""
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        yield silent
+        yield _Lines()
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, TaskID

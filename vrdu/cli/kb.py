@@ -12,6 +12,7 @@ from typer import Argument, Option
 from vrdu import kb_service
 from vrdu.cli import console
 from vrdu.cli.inputs import Docs, with_reading
+from vrdu.cli.listening import LOOPBACK, ApiKey, Host, Port
 from vrdu.documents import Failure, ReadOptions, Source, find_sources, read_source, read_text
 from vrdu.errors import UsageError, VrduError
 from vrdu.kb_service import Entry, KnowledgeBase
@@ -154,6 +155,7 @@ def build(
         Option(envvar="VRDU_ENCODER", metavar="NAME", help="A sentence-transformers model or folder."),
     ] = None,
     workers: Annotated[int | None, Option(min=1, metavar="N", help="Default: one for each core.")] = None,
+    ray: console.Ray = None,
 ) -> None:
     """Make a knowledge base. After a kill, the same command goes on from where it stopped."""
     options = kb_service.BuildOptions(
@@ -172,6 +174,7 @@ def build(
             add=add,
             starter=starter,
             workers=workers,
+            ray=ray,
             on_progress=on_progress,
         )
     log.info("%s: %s entries; use it with --kb %s", built.name, f"{built.entries:,}", out)
@@ -188,12 +191,10 @@ def serve(
         Option(envvar="VRDU_KB", metavar="DIR", help="A built base. Default: the starter glossary."),
     ] = None,
     redis: Redis = None,
-    port: Annotated[int, Option(min=0, max=65535, metavar="N")] = 8700,
-    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Port = 8700,
+    host: Host = LOOPBACK,
     workers: Annotated[int, Option(min=1, metavar="N", help="Processes, which share one mapped base.")] = 1,
-    api_key: Annotated[
-        str | None, Option(envvar="VRDU_API_KEY", help="Answer only those who send this.")
-    ] = None,
+    api_key: ApiKey = None,
     min_score: MinScore = None,
     online: Online = False,
     max_megabytes: Annotated[float, Option(min=0, metavar="N", help="Refuse a larger request.")] = 50,
@@ -204,18 +205,11 @@ def serve(
 
     if kb and "://" in kb:
         raise UsageError("serve takes a folder, and --kb or VRDU_KB is a URL; name the folder with --kb")
-    factory = AppFactory(
-        folder=kb or None,
-        redis=redis,
-        min_score=min_score,
-        online=online,
-        api_key=api_key,
-        max_megabytes=max_megabytes,
-    )
+    access = serving.Access(host=host, port=port, api_key=api_key, max_megabytes=max_megabytes)
+    factory = AppFactory(folder=kb or None, redis=redis, min_score=min_score, online=online, access=access)
     factory.open()  # A bad base or setting is then one line here, and not a crash in each worker.
-    if not api_key and not serving.is_loopback(host):
-        log.warning("anyone who can reach %s can use this server; set VRDU_API_KEY to prevent that", host)
-    serving.serve(factory, host=host, port=port, workers=workers)
+    with serving.listening(access) as listener:
+        serving.serve(factory, listener, workers=workers)
 
 
 def main() -> None:

@@ -29,9 +29,13 @@ def predict(
     kb: options.Kb = None,
     date_order: options.DateOrder = None,
     decimal: options.Decimal = None,
+    workers: Annotated[
+        int | None, Option(min=0, metavar="N", help="Processes that predict. Default: suited to the cores.")
+    ] = None,
+    ray: console.Ray = None,
     reading: ReadOptions,
 ) -> None:
-    """Run a task on documents."""
+    """Run a task on documents. After a kill, the same command with --out goes on from where it stopped."""
     from vrdu.records import output_files
 
     for path in output_files(out) if out else ():
@@ -41,11 +45,20 @@ def predict(
     reading, questions = reading_for(context, task, reading), question or ()
     with console.progress() as on_progress:
         if out is None:
-            results = task.predict(docs, questions=questions, reading=reading, on_progress=on_progress)
+            results = task.predict(
+                docs, questions=questions, reading=reading, workers=workers, ray=ray, on_progress=on_progress
+            )
             console.emit(results, tables.RESULT_COLUMNS, tables.result_rows)
             return
         n_failed = task.write(
-            docs, out, review=review, questions=questions, reading=reading, on_progress=on_progress
+            docs,
+            out,
+            review=review,
+            questions=questions,
+            reading=reading,
+            workers=workers,
+            ray=ray,
+            on_progress=on_progress,
         )
     log.info("Wrote %s.", out)
     if n_failed:

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -15,23 +15,22 @@ from safetensors.torch import save
 from torch import Tensor
 
 from vrdu import __version__
-from vrdu.documents import Document, Inputs, ReadOptions, Source, find_sources
+from vrdu.documents import Document, Inputs, ReadOptions
 from vrdu.documents.options import OcrEngine
 from vrdu.errors import UsageError, VrduError
 from vrdu.fusion.backbones import FOLDER_MARK, Backbone, find_prepared, load_backbone
 from vrdu.fusion.heads import make_head
 from vrdu.fusion.taskfile import About, read_task, write_task
-from vrdu.jobs.crew import Crew
-from vrdu.jobs.predicting import Order, Outcome
+from vrdu.jobs import batch
 from vrdu.jobs.reading import Place, read_labelled
 from vrdu.jobs.report import TuningReport
 from vrdu.kb_service import KnowledgeBase, open_kb
 from vrdu.kb_service.opening import open_local
-from vrdu.progress import OnProgress, counted, silent
+from vrdu.progress import OnProgress, silent
 from vrdu.prompting.hub import asked_backbone
 from vrdu.prompting.prompts import Prompt
 from vrdu.prompting.windows import room
-from vrdu.records import Result, open_writer, output_files, output_format
+from vrdu.records import Result
 from vrdu.records.scoring import Evaluation, evaluate
 from vrdu.records.writers import REVIEW
 
@@ -90,18 +89,25 @@ class Task:
         *,
         questions: str | Sequence[str] = (),
         reading: ReadOptions | None = None,
+        workers: int | None = None,
+        ray: str | None = None,
         on_progress: OnProgress = silent,
     ) -> Iterator[Result]:
         """A result for each document, lazily and in order. One that fails has only `source` and `error`.
 
         A qa task answers `questions`, or else the document's own, or else those it was tuned on.
+        `workers` processes share the work, here or on the Ray cluster at the address `ray`.
         """
-        questions, reading = self.check_questions(questions), reading or self.reading
-        sources = counted(list(find_sources(inputs, reading)), "predicting", on_progress)
-        return (
-            each.results[0]
-            for each in self._outcomes(Order(own, reading, None, questions) for own in sources)
+        results = batch.predict(
+            [self],
+            inputs,
+            questions=questions,
+            reading=reading,
+            workers=workers,
+            ray=ray,
+            on_progress=on_progress,
         )
+        return (result for [result] in results)
 
     def write(
         self,
@@ -111,26 +117,25 @@ class Task:
         review: int = REVIEW,
         questions: str | Sequence[str] = (),
         reading: ReadOptions | None = None,
+        workers: int | None = None,
+        ray: str | None = None,
         on_progress: OnProgress = silent,
     ) -> int:
-        """Predict into a file, whose name tells its format. Logs each failed input, and returns how many."""
-        questions, reading = self.check_questions(questions), reading or self.reading
-        sources = counted(
-            list(find_sources(inputs, reading, skip=output_files(out))), "predicting", on_progress
+        """Predict into a file, whose name tells its format. Logs each failed input, and returns how many.
+
+        After a kill, the same call goes on from where it stopped.
+        """
+        return batch.write(
+            self,
+            inputs,
+            Path(out),
+            review=review,
+            questions=questions,
+            reading=reading,
+            workers=workers,
+            ray=ray,
+            on_progress=on_progress,
         )
-        order = Order(
-            Source(""), reading, None, questions, "mentions" if output_format(out) == ".html" else "document"
-        )
-        n_failed = 0
-        with open_writer(out, review=review, reading=reading) as write:
-            for [result], document, mentions, _ in self._outcomes(
-                order._replace(source=own) for own in sources
-            ):
-                if result.error:
-                    log.error("error: %s", result.error)
-                    n_failed += 1
-                write(None if result.error else document, result, mentions)
-        return n_failed
 
     def evaluate(
         self,
@@ -172,11 +177,6 @@ class Task:
         for question in questions:
             room([Prompt(question)], self.about.spec.method, self.head.backbone.vocabulary)
         return questions
-
-    def _outcomes(self, orders: Iterable[Order]) -> Iterator[Outcome]:
-        with Crew([self]) as crew:
-            for outcomes in crew.map(orders):
-                yield from outcomes
 
     def _packed(self) -> bytes:
         return save(

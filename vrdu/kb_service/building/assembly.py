@@ -4,15 +4,15 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import filelock
-import loky
 from xxhash import xxh3_64_hexdigest
 
+from vrdu.cluster import Cluster, connect
 from vrdu.errors import UsageError, VrduError
 from vrdu.kb_service import manifest, usage
 from vrdu.kb_service.building.distilling import distilled
@@ -42,6 +42,7 @@ def build(
     add: bool = False,
     starter: bool = True,
     workers: int | None = None,
+    ray: str | None = None,
     on_progress: OnProgress = silent,
 ) -> Manifest:
     """Make the folder `out` a base of `sources`, and with `add` of what it holds already. Raises VrduError.
@@ -49,6 +50,7 @@ def build(
     A source is the path of a dump, entity table, glossary, spacy-entity-linker database or built base;
     "-" for standard input; "spacy-entity-linker" to download that database; or an iterable of Entry
     records or qwikidata entities. `starter` includes the packaged glossary in a new English base.
+    With `ray`, the address of a Ray cluster, the entries are decoded and embedded there.
     Running the same build again after it was killed goes on from where it stopped.
     """
     out, options = Path(out), options or BuildOptions()
@@ -60,14 +62,15 @@ def build(
         fresh.append(read_starter())
     if bases and options.languages == BuildOptions.languages:
         options = replace(options, languages=next(iter(bases.values())).languages)
-    with _workplace(out) as work:
+    with nullcontext() if ray is None else connect(ray) as cluster, _workplace(out) as work:
         encoder = _encoder(bases, options, out, on_progress)
         encoder_name = encoder.name if encoder else None
+        encoder_folder = out / encoder.name if encoder else None
         recipe = repr((manifest.VERSION, replace(options, encoder=encoder_name))).encode()
         drafts = []
         for number, source in enumerate(fresh):
             drafts.append(Draft(work / f"{number}-{xxh3_64_hexdigest(recipe)}"))
-            _read(source, drafts[-1], options, out / encoder.name if encoder else None, workers, on_progress)
+            _read(source, drafts[-1], options, encoder_folder, workers, cluster, on_progress)
         segments = [_finish(draft, recipe, out, on_progress) for draft in drafts]
         segments += [_adopt(folder, part, out) for folder, base in bases.items() for part in base.segments]
         built = Manifest(
@@ -107,8 +110,9 @@ def _check_request(sources: Sequence[Source], out: Path, name: str | None) -> No
 def _workplace(out: Path) -> Iterator[Path]:
     """The folder for drafts, for this build alone. It outlives a failure, for the next run to resume."""
     try:
-        (out / WORK).mkdir(parents=True, exist_ok=True)
-        (out / LOCK).touch()
+        out.mkdir(parents=True, exist_ok=True)
+        (out / LOCK).touch()  # First, as it is what tells the next run that the folder is ours.
+        (out / WORK).mkdir(exist_ok=True)
         with filelock.FileLock(out / WORK / LOCK, blocking=False):
             yield out / WORK
     except filelock.Timeout as error:
@@ -140,6 +144,7 @@ def _read(
     options: BuildOptions,
     encoder: Path | None,
     workers: int | None,
+    cluster: Cluster | None,
     on_progress: OnProgress,
 ) -> None:
     title = str(source) if isinstance(source, str | os.PathLike) else "entries"
@@ -148,7 +153,7 @@ def _read(
         source = entity_linker.download() if title == entity_linker.NAME else source
         blocks = read_blocks(source, EntityReader(options.languages), draft.folder.parent)
         report = partial(on_progress, f"reading {Path(title).name}")
-        stream(blocks, draft, options, encoder, workers=workers or loky.cpu_count(), on_progress=report)
+        stream(blocks, draft, options, encoder, workers=workers, cluster=cluster, on_progress=report)
     except VrduError as error:
         raise VrduError(f"{title}: {str(error).removeprefix(f'{title}: ')}") from error
     if not draft.size:

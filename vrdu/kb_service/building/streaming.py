@@ -1,15 +1,16 @@
-"""Reading one source into a draft, on all cores."""
+"""Reading one source into a draft, on all cores or on a cluster."""
 
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 
 import loky
 
+from vrdu.cluster import Cluster
 from vrdu.errors import VrduError
 from vrdu.kb_service.building.draft import Draft
 from vrdu.kb_service.building.options import BuildOptions
@@ -33,7 +34,8 @@ def stream(
     options: BuildOptions,
     encoder: Path | None,
     *,
-    workers: int,
+    workers: int | None,
+    cluster: Cluster | None,
     on_progress: Callable[[int, int | None], None],
 ) -> None:
     def unwritten() -> Iterator[Block]:
@@ -43,7 +45,14 @@ def stream(
                 yield block
         draft.discard_rest()
 
-    for packed in _pack_all(unwritten(), options, encoder, workers):
+    all_packed: Iterator[Packed]
+    if cluster:
+        # The encoder travels too, so that the machines need share no folder.
+        pack_block = partial(_pack_with, options=options, encoder=Encoder(encoder) if encoder else None)
+        all_packed = cluster.map(pack_block, unwritten(), workers=workers)
+    else:
+        all_packed = _pack_all(unwritten(), options, encoder, workers or loky.cpu_count())
+    for packed in all_packed:
         draft.append(*packed)
     if draft.n_kept:
         log.info("resumed an earlier build, and kept %d blocks of it", draft.n_kept)
@@ -73,12 +82,13 @@ def _pack_all(
 
 
 def _pack(block: Block, options: BuildOptions, encoder: Path | None) -> Packed:
-    reader, embedder = _tools(options.languages, encoder)
-    entries = list(filter(options.admits, block.entries(reader)))
-    vectors = to_bytes(embedder.embed_all(list(map(entry_text, entries)))).tobytes() if embedder else b""
+    return _pack_with(block, options, _encoder(encoder) if encoder else None)
+
+
+def _pack_with(block: Block, options: BuildOptions, encoder: Encoder | None) -> Packed:
+    entries = list(filter(options.admits, block.entries(_reader(options.languages))))
+    vectors = to_bytes(encoder.embed_all(list(map(entry_text, entries)))).tobytes() if encoder else b""
     return digest(block.data), pack(entries), vectors
 
 
-@lru_cache(1)
-def _tools(languages: tuple[str, ...], encoder: Path | None) -> tuple[EntityReader, Encoder | None]:
-    return EntityReader(languages), Encoder(encoder) if encoder else None
+_reader, _encoder = lru_cache(1)(EntityReader), lru_cache(1)(Encoder)

@@ -87,7 +87,7 @@ def write_tables(path: Path) -> Iterator[Add]:
     with ExitStack() as stack:
         draft = stack.enter_context(replacing(path))
         documents, items = (
-            _Table(stack.enter_context(tempfile.TemporaryFile(dir=path.parent))) for _ in "di"
+            _Table(stack.enter_context(tempfile.TemporaryFile(dir=draft.parent))) for _ in "di"
         )
         has_rows = False
 
@@ -173,7 +173,9 @@ def _save_csv(path: Path, table: _Table) -> None:
 def _save_workbook(draft: Path, path: Path, tables: dict[str, _Table]) -> None:
     from xlsxwriter import Workbook
 
-    with draft.open("wb") as file, Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
+    # Its scratch files hold the cells, and a kill must not leave them in the machine's temporary folder.
+    settings = {"constant_memory": True, "use_zip64": True, "tmpdir": draft.parent}
+    with draft.open("wb") as file, Workbook(file, settings) as book:
         bold, styles = book.add_format({"bold": True}), {}
         for title, table in tables.items():
             sheet = book.add_worksheet(title)
