@@ -54,17 +54,18 @@ class HeldCrew:
 
 
 @pytest.fixture
-def start(tasks, run_app, tmp_path):
+def start(tasks, run_app, tmp_path, monkeypatch):
     """Starts a server. Afterwards it must hold no upload."""
     folder = tmp_path / "uploads"
     folder.mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
 
     def start(*names, tasks=tasks, size=64, lanes=1, limits=None, **access):
         reading = ReadOptions(cache=False, **limits or {})
         served = {n: Served(tasks[n], replace(reading, ocr=tasks[n].reading.ocr)) for n in names or tasks}
         catalogue = Catalogue(served)
         queue = Queue(HeldCrew(catalogue.tasks, lanes), size)
-        http = run_app(make_app(catalogue, queue, folder, Access(**access)))
+        http = run_app(make_app(catalogue, queue, Access(**access)))
         return SimpleNamespace(http=http, queue=queue, crew=queue.crew, folder=folder)
 
     yield start

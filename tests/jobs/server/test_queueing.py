@@ -5,7 +5,9 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from msgspec.structs import replace
 
+import vrdu
 from vrdu.documents import to_json
 from vrdu.errors import VrduError
 
@@ -54,7 +56,7 @@ def test_a_full_queue_refuses_before_the_body_and_then_recovers(start, post, unt
     with connect(server, 1000) as connection:
         head = connection.recv(1000)
     assert head.startswith(b"HTTP/1.1 429") and b"retry-after: 1\r\n" in head
-    assert len(list(server.folder.iterdir())) == 2
+    assert [path.stat().st_mode & 0o777 for path in server.folder.iterdir()] == [0o600, 0o600]
     assert server.http.get("/health").json() == {"status": "full"}
     server.crew.free.set()
     assert [reply.result().status_code for reply in replies] == [200, 200]
@@ -75,6 +77,18 @@ def test_a_client_that_leaves_frees_its_place_and_is_never_run(start, post, unti
     assert [len(batch) for batch in server.crew.batches] == [1, 1]
     assert metric(server, 'request_seconds_count{route="/predict",status="499"}') == 2
     assert not [each for each in caplog.records if each.levelname == "ERROR"]
+
+
+def test_a_task_that_needs_questions_and_segments_is_not_taken_for_broken(start, post, tiny, make_form):
+    forms = [
+        replace(form, questions=form.questions[n : n + 1], segments=(tuple(range(len(form.words))),))
+        for n, form in enumerate(map(make_form, range(3)))
+    ]
+    task = vrdu.tune(forms, task="qa", backbone=tiny, gold_segments=True, calibrate=False, steps=1)
+    server = start(tasks={"open": task})
+    assert task.labels == ()
+    assert server.http.get("/health").json() == {"status": "ok"}
+    assert post(server, 0).result().status_code == 422
 
 
 @pytest.mark.parametrize("part", ["knowledge", "crew"])

@@ -75,7 +75,7 @@ def test_sigterm_finishes_the_scan_in_hand_and_keeps_none_of_it(task_files, tmp_
         with ThreadPoolExecutor() as pool:
             content = (tmp_path / "scan.png").read_bytes()
             reply = pool.submit(httpx.post, f"{url}/predict", content=content, timeout=60, trust_env=False)
-            until(lambda: list(tmp_path.glob("temporary/vrdu-uploads-*/*")) or reply.done())
+            until(lambda: list(tmp_path.glob("temporary/vrdu-upload-*")) or reply.done())
             server.terminate()
         assert reply.result().json()["class"] in ("odd", "even")
     assert {path: path.stat().st_mtime_ns for path in ocr_cache.rglob("*")} == before

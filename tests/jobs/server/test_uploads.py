@@ -92,6 +92,7 @@ def test_a_bad_file_is_one_line_under_its_own_name(start, invoice, make_form):
     for name, content, cause in [
         ("cut.pdf", invoice.read_bytes()[:300], "damaged"),
         ("empty.png", b"", "is empty"),
+        ("none.json", b'{"data": [{"paragraphs": []}]}', "no document"),
         ("notes.docx", b"PK", "is not a document"),
         ("long.json", to_json(replace(make_form(0), source="")), "--max-words"),
     ]:

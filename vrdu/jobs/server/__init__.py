@@ -2,8 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from vrdu import serving
 from vrdu.jobs.crew import Crew
@@ -23,12 +21,7 @@ def serve(
     catalogue = Catalogue(tasks)
     if (n_backbones := len({task.about.fingerprint for task in catalogue.tasks})) > 1:
         log.warning("these tasks were tuned on %d backbones, and each is held in memory", n_backbones)
-    # The folder outlives the crew, so that no worker is still reading when it goes.
-    with (
-        serving.listening(access) as listener,
-        TemporaryDirectory(prefix="vrdu-uploads-") as folder,
-        Crew(catalogue.tasks, workers=workers) as crew,
-    ):
+    with serving.listening(access) as listener, Crew(catalogue.tasks, workers=workers) as crew:
         crew.warm()
-        app = make_app(catalogue, Queue(crew, queue), Path(folder), access)
+        app = make_app(catalogue, Queue(crew, queue), access)
         serving.serve(lambda: app, listener)

@@ -1,7 +1,6 @@
 """The routes of `vrdu-prompt serve`, and their description."""
 
 import asyncio
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -19,10 +18,10 @@ from vrdu.records import Entry, Result, render_review
 from vrdu.serving import Access, describe_body, json_response, make_server
 
 
-def make_app(catalogue: Catalogue, queue: Queue, folder: Path, access: Access) -> FastAPI:
+def make_app(catalogue: Catalogue, queue: Queue, access: Access) -> FastAPI:
     checkup = Checkup(queue, len(catalogue.tasks))
     app = make_server("vrdu-prompt", access, status=checkup.status)
-    desk = Desk(catalogue, queue, checkup, folder, app.state.registry)
+    desk = Desk(catalogue, queue, checkup, app.state.registry)
     page, policy = render_page()
     drawing = asyncio.Lock()
 

@@ -12,6 +12,8 @@ log = logging.getLogger(__name__)
 
 _PAGE = Page(600, 800, (Word("Total", (50, 50, 90, 62)),))
 _SOURCE = Source("a test page", document=Document(source="a test page", pages=(_PAGE,), segments=((0,),)))
+# A task may need segments, or have no questions of its own.
+_ORDER = Order(_SOURCE, ReadOptions(), questions=("What is the total?",))
 
 
 class Checkup:
@@ -36,7 +38,7 @@ class Checkup:
 
     async def _test(self) -> None:
         try:
-            [[outcome]] = await asyncio.wrap_future(self._queue.crew.submit([Order(_SOURCE, ReadOptions())]))
+            [[outcome]] = await asyncio.wrap_future(self._queue.crew.submit([_ORDER]))
             faults = {number: result.error for number, result in enumerate(outcome.results) if result.error}
         except Exception as error:
             faults = dict.fromkeys(range(self._n_tasks), f"{_SOURCE.name}: {error!r}")

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 from fastapi import HTTPException, Request
@@ -16,6 +15,7 @@ from vrdu.jobs.server.catalogue import Catalogue
 from vrdu.jobs.server.checkup import Checkup
 from vrdu.jobs.server.queueing import MAX_BATCH, Filled, Queue
 from vrdu.jobs.server.uploads import Upload, received
+from vrdu.records import Result
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +36,9 @@ class Handled(NamedTuple):
 
 class Desk:
     def __init__(
-        self, catalogue: Catalogue, queue: Queue, checkup: Checkup, folder: Path, registry: CollectorRegistry
+        self, catalogue: Catalogue, queue: Queue, checkup: Checkup, registry: CollectorRegistry
     ) -> None:
-        self._catalogue, self._queue, self._checkup, self._folder = catalogue, queue, checkup, folder
+        self._catalogue, self._queue, self._checkup = catalogue, queue, checkup
         gauges = {
             "vrdu_queue_depth": ("Uploads that wait for a worker.", lambda: queue.depth),
             "vrdu_uploads_held": ("Uploads that are arriving, waiting or running.", lambda: queue.n_held),
@@ -60,7 +60,7 @@ class Desk:
     ) -> AsyncIterator[Handled]:
         """The upload keeps its file and its place in the queue until the block ends."""
         with self._queue.place():
-            async with received(request, self._folder) as upload:
+            async with received(request) as upload:
                 chosen = self._catalogue.choose(upload.tasks, many=many)
                 orders = self._catalogue.orders(upload.source, chosen, upload.questions)
                 if to_review:
@@ -110,4 +110,7 @@ def _merged(upload: Upload, orders: Sequence[Order], filled: Filled, chosen: Seq
     for parts in zip(*filled, strict=True):
         results = dict(zip(numbers, (result for part in parts for result in part.results), strict=True))
         outcomes.append(parts[0]._replace(results=tuple(upload.named(results[number]) for number in chosen)))
+    if not outcomes:
+        nothing = Result(upload.name, error=f"{upload.name}: holds no document; export it again")
+        return [Outcome((upload.named(nothing),) * len(chosen))]
     return outcomes

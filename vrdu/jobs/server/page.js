@@ -41,12 +41,14 @@ function drawSettings(isLocked = false) {
 async function loadTasks() {
   tasks = await (await ask("tasks")).json();
   $("task").replaceChildren(...tasks.map((task) => new Option(task.name, task.name)));
+  if (!$("locked").hidden) $("zone").focus();
   drawSettings();
   say("");
 }
 
 async function send(signal) {
   const body = new FormData(), question = $("question").value.trim();
+  if (chosen().task === "qa" && !question && !chosen().labels.length) return say("Type a question.");
   body.set("task", chosen().name);
   if (chosen().task === "qa" && question) body.set("question", question);
   body.set("name", file.name);
