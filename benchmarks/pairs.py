@@ -12,7 +12,7 @@ import numpy as np
 
 from vrdu.documents import Document, read
 from vrdu.records import Conventions, Tally, learn_conventions, locate, make_pairs, score_pairs, spans_of
-from vrdu.records.pairs import cues
+from vrdu.records.pairs import Candidates, cues
 from vrdu.records.text import Layout
 
 
@@ -27,9 +27,12 @@ def fit(documents: list[Document], conventions: Conventions) -> dict[str, float]
             [span for span in spans if span.label == label] for label in conventions.pair_labels[0]
         )
         if keys and values:
-            names, arrays = zip(*cues(Layout(document), keys, values), strict=True)
-            signs.append(np.stack([array.ravel() for array in arrays], axis=1))
-            linked += [(key, value) in links for key in keys for value in values]
+            tried = Candidates(keys, values)
+            names, arrays = zip(*cues(Layout(document), keys, values, tried).items(), strict=True)
+            signs.append(np.stack(arrays, axis=1))
+            linked += [
+                (keys[key], values[value]) in links for key, value in zip(tried.key, tried.value, strict=True)
+            ]
     model = LogisticRegression(fit_intercept=False, solver="newton-cholesky").fit(
         np.concatenate(signs), linked
     )

@@ -55,7 +55,7 @@ def test_spans_follow_the_reading_order_or_their_own_column():
     spans = Spans(passage, slice(0, 4), torch.device("cpu"))
     scores = spans.scores(torch.zeros(4), torch.zeros(4), links=spans.link_terms(torch.zeros(4, 3)))
     runs = [list(range(start, stop)) for start in range(4) for stop in range(start + 1, 5)]
-    assert sorted(words for words, _ in next(spans.best(scores[None], 100))) == sorted(
+    assert sorted(words for words, _ in next(spans.best(scores[None], 100, np.inf))) == sorted(
         [*runs, [0, 2], [1, 3]]
     )
     assert len(spans.find([[0, 2], [0, 3]])) == 1

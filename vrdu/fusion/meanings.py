@@ -6,6 +6,7 @@ from itertools import accumulate, chain
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn import functional
 
@@ -46,22 +47,21 @@ class Meanings:
     def descriptions(self, words: range) -> Tensor:
         """A vector for each entry that is linked among `words`, (entries, width)."""
         texts = {knowledge_text(mention) for mention, own in self._mentions if own[0] in words}
-        return embed_texts(sorted(texts), self._backbone)
+        return self._look_up(sorted(texts))
 
     def with_keys(self, words: slice, *, linked: bool) -> tuple[Tensor, Tensor, Tensor]:
         """Unit vectors for some words and for their keys, which many share.
 
         The last is (2, words): which of the keys is to the left of each word, and which is above it.
         """
-        vectors = self.linked if linked else self.spelled
         lasts, which = np.unique(self._keys.lasts[:, words], return_inverse=True)
-        starts = np.where(lasts == NONE, 0, self._keys.starts[lasts])
-        keys = _means(list(map(range, starts.tolist(), (lasts + 1).tolist())), vectors, self._backbone)
-        return (
-            functional.normalize(vectors[words], dim=1),
-            _unit(keys),
-            self._backbone.integers(which.reshape(2, -1)),
-        )
+        own = np.arange(words.start, words.stop)
+        starts = np.concatenate([own, np.where(lasts == NONE, 0, self._keys.starts[lasts])])
+        lengths = np.concatenate([own, lasts]) + 1 - starts
+        offsets = lengths.cumsum() - lengths
+        members = np.arange(lengths.sum()) + (starts - offsets).repeat(lengths)
+        vectors = _unit(_means(members, offsets, self.linked if linked else self.spelled, self._backbone))
+        return vectors[: len(own)], vectors[len(own) :], self._backbone.integers(which.reshape(2, -1))
 
     @cached_property
     def _keys(self) -> Keys:
@@ -70,15 +70,29 @@ class Meanings:
     @cached_property
     def spelled(self) -> Tensor:
         """A unit vector for each word; zero for one without letters, which names nothing."""
-        lettered = self._backbone.integers(self._passage.spellings.lettered)
-        return _embed(self._tokens, self._backbone).mul_(lettered[:, None])
+        lettered = self._backbone.integers(self._passage.spellings.lettered[:, None])
+        return self._vectors[: len(self._tokens)].mul_(lettered)
 
     @cached_property
     def linked(self) -> Tensor:
         """`spelled`, with each linked word moved halfway to its entry's label, so that synonyms meet."""
         labels = [mention.label for mention, own in self._mentions for _ in own]
         words = self._backbone.integers([word for _, own in self._mentions for word in own])
-        return self.spelled.index_add(0, words, embed_texts(labels, self._backbone))
+        return self.spelled.index_add(0, words, self._look_up(labels))
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        """The row of `_vectors` for each label and description."""
+        texts = {text for mention, _ in self._mentions for text in (mention.label, knowledge_text(mention))}
+        return {text: row for row, text in enumerate(texts, len(self._tokens))}
+
+    @cached_property
+    def _vectors(self) -> Tensor:
+        """The words, and then the entries' texts. On a short page, a call costs more than its arithmetic."""
+        return _embed([*self._tokens, *map(self._backbone.vocabulary.encode, self._rows)], self._backbone)
+
+    def _look_up(self, texts: Sequence[str]) -> Tensor:
+        return self._vectors.index_select(0, self._backbone.integers([self._rows[text] for text in texts]))
 
 
 def embed_texts(texts: Sequence[str], backbone: Backbone) -> Tensor:
@@ -90,14 +104,15 @@ def _embed(groups: Sequence[Sequence[int]], backbone: Backbone) -> Tensor:
     if not groups:
         return torch.zeros(0, backbone.width, device=backbone.device)
     # All of a vocabulary's embeddings lean one way, which would make every text resemble every other.
-    return _unit(_means(groups, backbone.word_embeddings, backbone).sub_(backbone.mean_embedding))
+    offsets = [0, *accumulate(map(len, groups[:-1]))]
+    means = _means(list(chain.from_iterable(groups)), offsets, backbone.word_embeddings, backbone)
+    return _unit(means.sub_(backbone.mean_embedding))
+
+
+def _means(rows: ArrayLike, offsets: ArrayLike, table: Tensor, backbone: Backbone) -> Tensor:
+    """The mean of each group of `table`'s `rows`, where groups begin at `offsets`; zero for an empty one."""
+    return functional.embedding_bag(backbone.integers(rows), table, backbone.integers(offsets))
 
 
 def _unit(vectors: Tensor) -> Tensor:
-    return functional.normalize(vectors, dim=1, out=vectors)
-
-
-def _means(groups: Sequence[Sequence[int]], table: Tensor, backbone: Backbone) -> Tensor:
-    """The mean of each group of `table`'s rows; zero for an empty group."""
-    starts = backbone.integers([0, *accumulate(map(len, groups[:-1]))])
-    return functional.embedding_bag(backbone.integers(list(chain.from_iterable(groups))), table, starts)
+    return vectors.div_(torch.linalg.vector_norm(vectors, dim=1, keepdim=True).clamp_(min=1e-12))

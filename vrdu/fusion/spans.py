@@ -78,15 +78,19 @@ class Spans:
                     break
         return numbers
 
-    def best(self, scores: Tensor, count: int) -> Iterator[list[tuple[list[int], float]]]:
-        """For each row of `scores`, the positions and scores of its `count` best spans."""
+    def best(self, scores: Tensor, count: int, margin: float) -> Iterator[list[tuple[list[int], float]]]:
+        """For each row of `scores`, the positions and scores of its `count` best spans.
+
+        Those that trail the very best by more than `margin` are left out.
+        """
         top, longest = scores.topk(min(count, len(self))), self._grid.shape[2]
         runs = self._grid.reshape(-1, longest)
         for numbers, own in zip(top.indices.tolist(), top.values.tolist(), strict=True):
+            least = max(own[0] - margin, NEVER / 2)
             yield [
                 (runs[number // longest, : number % longest + 1].tolist(), score)
                 for number, score in zip(numbers, own, strict=True)
-                if score > NEVER / 2
+                if score > least
             ]
 
     def _along(self, terms: Tensor) -> Tensor:
@@ -99,7 +103,13 @@ def _take(terms: Tensor, positions: Tensor) -> Tensor:
     return terms.gather(-1, positions.flatten().expand(*terms.shape[:-1], -1)).unflatten(-1, positions.shape)
 
 
+def log_total(scores: Tensor) -> Tensor:
+    """`logsumexp` over the last dimension. Most spans are hopeless, and `exp` is slow where it underflows."""
+    best = scores.detach().amax(-1, keepdim=True)
+    return (scores - best).clamp_(min=-80).exp_().sum(-1).log() + best[..., 0]
+
+
 def choice_loss(scores: Tensor, none: Tensor, right: Sequence[int]) -> Tensor:
     """The negative log-likelihood that one of the `right` spans is chosen, or if there are none, no span."""
     chosen = scores[list(right)].logsumexp(0) if right else none
-    return torch.logaddexp(scores.logsumexp(0), none) - chosen
+    return torch.logaddexp(log_total(scores), none) - chosen

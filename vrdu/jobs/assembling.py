@@ -41,7 +41,7 @@ def assemble(document: Document, prediction: Prediction, about: About) -> Result
 
 
 def _records(document: Document, prediction: Prediction, about: About) -> Result:
-    conventions = about.conventions
+    conventions, columns = about.conventions, about.conventions.columns
     reader = FieldReader(document, conventions)
     fields, chosen = {}, []
     for label in conventions.fields:
@@ -53,7 +53,7 @@ def _records(document: Document, prediction: Prediction, about: About) -> Result
         if words and label in prediction.choices:
             chosen.append(Found(label, words, field.score))
     least = _LEAST_SURE if about.spec.method == "deep" else 0
-    found = [each for each in prediction.entities if each.score >= least or each.label in conventions.columns]
+    found = [each for each in prediction.entities if each.score >= least or each.label in columns]
     found = _without_totals(found, {word for each in chosen for word in each.words}, reader)
     spans = [_span(reader.layout, each) for each in _with_fields(found, chosen)]
     spans.sort(key=lambda span: (span.page, span.box[1], span.box, span.label))
@@ -62,16 +62,16 @@ def _records(document: Document, prediction: Prediction, about: About) -> Result
         entities=spans,
         fields=fields,
         pairs=make_pairs(document, spans, conventions) if conventions.pair_labels else None,
-        rows=_rows(document, spans, about) if conventions.columns else None,
+        rows=_rows(document, spans, about) if columns else None,
     )
 
 
 def _with_fields(found: list[Found], fields: Sequence[Found]) -> list[Found]:
     """Each field's own span takes the place of the tagger's version of it, unless another label holds it."""
     for field in fields:
-        touching = [each for each in found if not set(field.words).isdisjoint(each.words)]
-        if all(each.label == field.label for each in touching):
-            found = [*(each for each in found if each not in touching), field]
+        is_apart = set(field.words).isdisjoint
+        if all(each.label == field.label or is_apart(each.words) for each in found):
+            found = [*(each for each in found if is_apart(each.words)), field]
     return found
 
 
@@ -86,17 +86,19 @@ def _rows(document: Document, spans: Sequence[Span], about: About) -> list[dict[
 
 def _without_totals(found: list[Found], in_fields: set[int], reader: FieldReader) -> list[Found]:
     """Totals stand in a table's last column, but a line with a field and little else is no item."""
+    columns = reader.conventions.columns
+    if len(columns) <= 2:
+        return found
     band_of = {
         word: number for number, band in enumerate(reader.layout.bands) for line in band for word in line
     }
     cells = defaultdict(list)
-    for each in (each for each in found if each.label in reader.conventions.columns):
+    for each in (each for each in found if each.label in columns):
         cells[band_of[each.words[0]]].append(each)
     totals = {
         cell
         for own in cells.values()
-        if len(own) <= 2 < len(reader.conventions.columns)
-        and any(in_fields.intersection(each.words) for each in own)
+        if len(own) <= 2 and any(in_fields.intersection(each.words) for each in own)
         for cell in own
     }
     return [each for each in found if each not in totals]

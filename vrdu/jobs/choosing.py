@@ -13,7 +13,6 @@ from vrdu.fusion.spans import MAX_WORDS
 from vrdu.records import Field, FieldReader
 from vrdu.records.text import squeezed
 
-_NEGLIGIBLE = 1e-3
 _WRONG_KIND = 0.05
 """How much of its probability a span keeps if it is not the date or amount that its field holds."""
 
@@ -54,8 +53,8 @@ def _likeliest(reader: FieldReader, outcomes: Sequence[Found]) -> Chosen:
     """Spans that read the same, as a total printed twice does, add their chances."""
     readings: dict[object, Chosen] = {}
     chances: dict[object, float] = defaultdict(float)
-    lost, least = 0.0, _NEGLIGIBLE * max([each.score for each in outcomes if each.words], default=0)
-    for label, words, score in [each for each in outcomes if each.score >= least or not each.words]:
+    lost = 0.0
+    for label, words, score in outcomes:
         field = reader.field(label, words, score) if words else Field(None, None, score)
         if words and (field.text is None or (field.flag or "").startswith("not ")):
             lost, score = lost + score * (1 - _WRONG_KIND), score * _WRONG_KIND

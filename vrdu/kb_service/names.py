@@ -3,6 +3,7 @@
 import re
 import string
 import unicodedata
+from itertools import accumulate, pairwise
 
 from xxhash import xxh3_64_intdigest as digest
 
@@ -43,6 +44,9 @@ def outline(letters: bytes) -> bytes:
     return letters.translate(_LOOK_ALIKES).replace(b"m", b"rn").replace(b"w", b"vv")
 
 
+_OUTLINE_WIDTHS = bytes(len(outline(bytes([letter]))) for letter in range(256))
+
+
 def name_key(letters: bytes) -> int:
     return digest(outline(letters))
 
@@ -62,5 +66,6 @@ def check(letters: bytes) -> int:
 
 def near_keys(letters: bytes) -> list[int]:
     """Keys with a letter left out. Spellings one typing error apart share one, or one is the other's."""
-    shorter = dict.fromkeys(letters[:index] + letters[index + 1 :] for index in range(1, len(letters)))
-    return list(map(name_key, shorter))
+    # A letter's outline is one or two bytes, so the keys are cut from that of the whole.
+    whole, ends = outline(letters), list(accumulate(letters.translate(_OUTLINE_WIDTHS)))
+    return list(dict.fromkeys([digest(whole[:start] + whole[stop:]) for start, stop in pairwise(ends)]))

@@ -1,8 +1,8 @@
 """A base's segments as one: its senses by key and its entries by id. Earlier segments take precedence."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Sequence
+from itertools import accumulate, compress
 from pathlib import Path
 from typing import Self
 
@@ -65,10 +65,14 @@ class Store:
         """The senses under `key`; with `traits`, only those that have one of them."""
         return [sense for segment, start in self._placed for sense in segment.senses(key, traits, start)]
 
-    def glossary_senses(self, keys: Iterable[int], traits: int) -> list[Sense]:
+    def glossary_senses(self, keys: Sequence[int], traits: int) -> list[Sense]:
+        # Few keys are there, and all are looked for at once faster than one by one.
+        array, held = np.array(keys, np.uint64), np.zeros(len(keys), bool)
+        for segment, _ in self._glossaries:
+            held |= segment.holds(array)
         return [
             sense
-            for key in keys
+            for key in compress(keys, held.tolist())
             for segment, start in self._glossaries
             for sense in segment.senses(key, traits, start)
         ]

@@ -20,7 +20,8 @@ _FORMS: dict[DecimalMark, re.Pattern[str]] = {
 _SIGN = r"(?:[^\W\d_]{0,3}[^\w\s().,:;*=+@#%/−–-]|[^\W\d_]{1,3}\.?)"
 _SIGN_BEFORE = re.compile(rf"(?<![^\W\d_])({_SIGN})\s?[-−–]?$")
 _SIGN_AFTER = re.compile(rf"(?:[.,]-)?\s?({_SIGN})(?!\w)")
-_LOCAL_SIGNS = "rm rp rs kr zł kč ft fr sfr lei r tl ksh 円 元 원"
+_MINUS_BEFORE, _MINUS_AFTER = re.compile(r"(?<![\w-])[-−–]$"), re.compile(r"-(?![\w-])")
+_LOCAL_SIGNS = frozenset("rm rp rs kr zł kč ft fr sfr lei r tl ksh 円 元 원".split())
 
 
 class PrintedAmount(NamedTuple):
@@ -80,9 +81,9 @@ def _amount(text: str, match: re.Match[str]) -> PrintedAmount:
     negative = True
     if wide_start < start and text[start - 1] in "-−–":
         start -= 1
-    elif re.search(r"(?<![\w-])[-−–]$", head):
+    elif _MINUS_BEFORE.search(head):
         start = wide_start = wide_start - 1
-    elif re.match(r"-(?![\w-])", tail):
+    elif _MINUS_AFTER.match(tail):
         end = wide_end = wide_end + 1
     elif head.endswith("(") and tail.startswith(")") and not match[0].isdigit():
         start, end = wide_start, wide_end = wide_start - 1, wide_end + 1
@@ -92,13 +93,13 @@ def _amount(text: str, match: re.Match[str]) -> PrintedAmount:
     readings: dict[DecimalMark, float] = {}
     for mark, form in _FORMS.items():
         if parts := form.fullmatch(digits):
-            number = float(re.sub(r"\D", "", parts[1]) + "." + (parts[2] or "0"))
+            number = float("".join(filter(str.isdecimal, parts[1])) + "." + (parts[2] or "0"))
             readings[mark] = -number if negative and number else number
     return PrintedAmount(start, end, readings, (wide_start, wide_end), digits)
 
 
 def _is_currency(sign: str) -> bool:
-    if unicodedata.category(sign[-1]) == "Sc" or sign.rstrip(".").lower() in _LOCAL_SIGNS.split():
+    if unicodedata.category(sign[-1]) == "Sc" or sign.rstrip(".").lower() in _LOCAL_SIGNS:
         return True
     return len(sign) == 3 and sign.upper() in _currency_codes()
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from vrdu.documents import Document, Entity
 from vrdu.records.amounts import DecimalMark, PrintedAmount, find_amounts
 from vrdu.records.conventions import KEY, Conventions, Style, Vote, agreed, currency_place
@@ -17,6 +19,7 @@ class FieldReader:
 
     def __init__(self, document: Document, conventions: Conventions) -> None:
         self.layout, self.conventions = Layout(document), conventions
+        self._known: dict[tuple[Style, tuple[int, ...]], Field] = {}
 
     def fields(self, spans: Iterable[Span], absent: Mapping[str, float]) -> dict[str, Field]:
         """Each field from its surest span. `absent` scores those that have none."""
@@ -30,23 +33,30 @@ class FieldReader:
 
     def field(self, label: str, words: Sequence[int], score: float) -> Field:
         """The value that `words`, in reading order, hold for `label`."""
-        style = self.conventions.styles.get(label, Style())
+        # Fields of one style weigh many of the same spans.
+        key = self.conventions.styles.get(label) or Style(), tuple(words)
+        if key not in self._known:
+            self._known[key] = self._read(*key)
+        return replace(self._known[key], score=score)
+
+    def _read(self, style: Style, words: tuple[int, ...]) -> Field:
+        """The field, but for its score."""
         if style.kind in ("date", "amount") and words:
             # A date or an amount comes out whole, even if only part of it was marked.
             run = self.layout.widened(words, 2)
-            start, end = run.span(Entity(label, tuple(words)))
+            start, end = run.span(Entity("", words))
             if style.kind == "date":
                 for day in find_dates(run.text):
                     if day.start < end and start < day.end:
-                        return self._date(run.text[day.start : day.end], day, score)
+                        return self._date(run.text[day.start : day.end], day)
             elif amount := self._marked_amount(run.text, start, end):
-                return self._amount(run.text, amount, style, score)
-        text = _trimmed(self.layout.text(Entity(label, tuple(words))), style)
+                return self._amount(run.text, amount, style)
+        text = _trimmed(self.layout.text(Entity("", words)), style)
         if not text:
-            return Field(None, None, score)
+            return Field(None, None, 0)
         if style.kind in ("date", "amount"):
-            return Field(text, None, score, "not a date" if style.kind == "date" else "not an amount")
-        return Field(text, text, score)
+            return Field(text, None, 0, "not a date" if style.kind == "date" else "not an amount")
+        return Field(text, text, 0)
 
     def _marked_amount(self, text: str, start: int, end: int) -> PrintedAmount | None:
         touched = [
@@ -64,21 +74,21 @@ class FieldReader:
             reversed(touched), key=lambda each: (not each.digits.isdigit(), each.has_currency), default=None
         )
 
-    def _date(self, text: str, printed: PrintedDate, score: float) -> Field:
+    def _date(self, text: str, printed: PrintedDate) -> Field:
         day = printed.read(None) if self.conventions.date_order != "ymd" else None
         if day is None or "date_order" in self.conventions.given:
             day = printed.read(self._settle("date_order", self.conventions.date_order, self._own_date_order))
-        return Field(text, day.isoformat() if day else None, score, None if day else "ambiguous date")
+        return Field(text, day.isoformat() if day else None, 0, None if day else "ambiguous date")
 
-    def _amount(self, text: str, printed: PrintedAmount, style: Style, score: float) -> Field:
+    def _amount(self, text: str, printed: PrintedAmount, style: Style) -> Field:
         keep = currency_place(text, printed) in style.currency
         text = text[slice(*(printed.with_currency if keep else printed[:2]))]
         if printed.is_code:
-            return Field(text, text, score)
+            return Field(text, text, 0)
         number = printed.read(None)
         if number is None:
             number = printed.read(self._settle("decimal", self.conventions.decimal, self._own_decimal))
-        return Field(text, number, score, "ambiguous amount" if number is None else None)
+        return Field(text, number, 0, "ambiguous amount" if number is None else None)
 
     def _settle(self, setting: str, learnt: Vote | None, own: Vote | None) -> Vote | None:
         """A document that contradicts the tuning documents leaves the question open."""

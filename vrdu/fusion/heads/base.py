@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from math import exp
+from functools import reduce
+from math import exp, inf
+from operator import itemgetter
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -12,7 +14,7 @@ from torch import Tensor, nn
 from vrdu.batching import batched
 from vrdu.fusion.backbones import Backbone
 from vrdu.fusion.inputs import EncodedPage, View
-from vrdu.fusion.spans import Spans
+from vrdu.fusion.spans import Spans, log_total
 from vrdu.fusion.spec import Spec
 from vrdu.records import Target
 
@@ -31,26 +33,31 @@ class Found(NamedTuple):
 
 @dataclass
 class Choice:
-    """A softmax over a document's spans and "none", gathered page by page."""
+    """A softmax over a document's spans and "none", gathered page by page.
+
+    Spans whose score trails the best one's by more than `margin` are not among the outcomes.
+    """
 
     label: str
     none: float
+    margin: float = inf
     _logits: list[tuple[tuple[int, ...], float]] = field(default_factory=list)
     _totals: list[float] = field(default_factory=list)
 
     @staticmethod
     def add(choices: Sequence["Choice"], page: EncodedPage, spans: Spans, scores: Tensor) -> None:
         """Add a page's spans to several choices. `scores` is (choices, spans)."""
-        totals, best = scores.logsumexp(1).tolist(), spans.best(scores, _N_CANDIDATES)
+        totals, best = log_total(scores).tolist(), spans.best(scores, _N_CANDIDATES, choices[0].margin)
         for choice, total, own in zip(choices, totals, best, strict=True):
             choice._totals.append(total)
             choice._logits += [(indices(page, words), score) for words, score in own]
 
     def outcomes(self) -> list[Found]:
         """The likeliest spans, and "none" as a span of no words, with their probabilities."""
-        total = float(np.logaddexp.reduce([self.none, *self._totals]))
-        best = [*sorted(self._logits, key=lambda pair: -pair[1])[:_N_CANDIDATES], ((), self.none)]
-        return [Found(self.label, words, exp(score - total)) for words, score in best]
+        total = float(reduce(np.logaddexp, self._totals, self.none))
+        ranked = sorted(self._logits, key=itemgetter(1), reverse=True)[:_N_CANDIDATES]
+        best = [pair for pair in ranked if pair[1] > ranked[0][1] - self.margin]
+        return [Found(self.label, words, exp(score - total)) for words, score in [*best, ((), self.none)]]
 
 
 @dataclass

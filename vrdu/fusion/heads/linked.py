@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from math import log
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +24,8 @@ _BEGINNING_WEIGHT = 3.0
 """An entity counts once in the score however long it is, so its first word counts most in the loss."""
 _LINE_WEIGHT = 1.5
 _LESSONS_TO_BLEND_BY = 30
+_NEGLIGIBLE = log(1000)
+"""A span that is a thousand times less likely than a field's best is not worth reading."""
 _SPANS_AT_ONCE = 1 << 16
 """Fields are scored together, as far as their spans fit the processor's cache."""
 _INHERITED = 0.7
@@ -102,7 +105,9 @@ class LinkedTagHead(TagHead):
             self.links.cue_weights.lerp_(start.links.cue_weights, _INHERITED)
 
     def begin(self, questions: Sequence[str]) -> Notes:
-        return Notes(list(map(Choice, self.spec.fields, self.none.tolist())))
+        return Notes(
+            [Choice(*each, _NEGLIGIBLE) for each in zip(self.spec.fields, self.none.tolist(), strict=True)]
+        )
 
     def note(self, page: EncodedPage, scores: Tensor, notes: Notes) -> None:
         stretch = slice(0, len(scores))
