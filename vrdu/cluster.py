@@ -7,7 +7,7 @@ import re
 import socket
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -15,6 +15,8 @@ from typing import Any, TypeVar
 from vrdu import __version__
 from vrdu.batching import batched
 from vrdu.errors import UsageError, VrduError
+
+log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 Made = TypeVar("Made")
@@ -28,10 +30,11 @@ RETRIES = 5
 _SETTINGS = {
     # Otherwise Ray finds its own address by opening a socket towards a public name server.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    # Otherwise it tries an address that is not Ray's for minutes, and says so on stderr each time.
+    # Otherwise it tries an address that is not Ray's for minutes.
     "RAY_gcs_server_port_wait_time_s": "1",
     "RAY_py_gcs_connect_timeout_s": "5",
-    # Ray Data's own log would break into the progress bar.
+    # Its own logs would break into the progress bar.
+    "RAY_BACKEND_LOG_LEVEL": "fatal",
     "RAY_DATA_LOG_LEVEL": "CRITICAL",
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
 }
@@ -60,17 +63,46 @@ def connect(address: str) -> Iterator["Cluster"]:
     os.environ.update(_SETTINGS | dict(os.environ) | {"RAY_USAGE_STATS_ENABLED": "0"})
     import ray
 
-    is_ours = not ray.is_initialized()
-    try:
-        if is_ours:
-            try:
-                ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
-            except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
-                raise VrduError(f"{address}: cannot be joined ({_gist(error)}); {_START}") from error
+    with nullcontext() if ray.is_initialized() else _joined(address):
         yield Cluster(address, max(1, int(ray.cluster_resources().get("CPU", 0))))
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    import ray
+    from ray._private import services, worker
+
+    if not services.find_node_ids():  # Ray would wait a minute for one.
+        raise VrduError(f"{address}: no node of Ray runs on this machine; {_START}")
+
+    def tell(data: dict[str, Any], ignore_prefix: bool) -> None:
+        log.warning("Ray: %s", _gist("\n".join(data["lines"])))
+
+    # Ray prints the cluster's troubles on stdout, among the results, and has no setting against that.
+    stock, worker.print_to_stdstream = worker.print_to_stdstream, tell
+    try:
+        try:
+            with _stderr_muted():
+                ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
+        except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
+            raise VrduError(f"{address}: cannot be joined ({_gist(error)}); {_START}") from error
+        yield
     finally:
-        if is_ours:
-            ray.shutdown()
+        ray.shutdown()
+        worker.print_to_stdstream = stock
+
+
+@contextmanager
+def _stderr_muted() -> Iterator[None]:
+    """Ray's compiled core writes there until it has a log file."""
+    saved = os.dup(2)
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
 
 
 class Cluster:
@@ -146,9 +178,9 @@ class _Lines(logging.Handler):
 
 def _work(row: dict[str, bytes], shared: Any, version: str) -> dict[str, bytes]:
     """Runs in a worker."""
-    log, kept = logging.getLogger("vrdu"), _Lines()
-    log.handlers, log.propagate = [kept], False
-    log.setLevel(logging.INFO)
+    top, kept = logging.getLogger("vrdu"), _Lines()
+    top.handlers, top.propagate = [kept], False
+    top.setLevel(logging.INFO)
     try:
         if version != __version__:
             raise _blamed(f"has vrdu {__version__}; install {version} there")
@@ -179,6 +211,7 @@ def _blamed(message: str) -> VrduError:
     return VrduError(f"Ray worker on {socket.gethostname()}: {message}")
 
 
-def _gist(error: BaseException) -> str:
+def _gist(error: BaseException | str) -> str:
+    """The first sentence. Ray goes on for a page."""
     cause = getattr(error, "cause", None) or error
-    return (str(cause).strip() or type(cause).__name__).splitlines()[0][:300].rstrip(".")
+    return re.split(r"\.\s|\.$|\n", str(cause).strip() or type(cause).__name__)[0][:300]

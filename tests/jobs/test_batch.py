@@ -1,4 +1,5 @@
 import json
+import pickle
 import resource
 import shutil
 import stat
@@ -108,6 +109,15 @@ def test_inputs_may_change_between_runs(task, page, tmp_path_factory, rounds):
     out.unlink()
     assert written == expected(task, inputs)
     assert not list(inbox.glob(".*"))
+
+
+def test_a_task_is_the_same_task_after_saving_or_pickling(task, tmp_path):
+    task.save(tmp_path / "task.safetensors")
+    assert (
+        task.digest
+        == vrdu.load(tmp_path / "task.safetensors").digest
+        == pickle.loads(pickle.dumps(task)).digest
+    )
 
 
 def test_a_file_of_many_resumes_line_by_line(task, inbox, page):

@@ -1,6 +1,7 @@
 """Reading one source into a draft, on all cores or on a cluster."""
 
 import logging
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
@@ -19,6 +20,7 @@ from vrdu.kb_service.names import digest
 from vrdu.kb_service.sources.blocks import Block
 from vrdu.kb_service.sources.wikidata import EntityReader
 from vrdu.kb_service.tables import Tables, pack
+from vrdu.processes import follow_parent
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +69,9 @@ def _pack_all(
         yield from (_pack(block, options, encoder) for block in chain(head, blocks))
         return
     # Unlike the standard pool's, loky's workers do not run the caller's script again, and end when left idle.
-    with loky.ProcessPoolExecutor(workers, timeout=20, env=_ONE_THREAD) as pool:
+    with loky.ProcessPoolExecutor(
+        workers, timeout=20, env=_ONE_THREAD, initializer=follow_parent, initargs=(os.getpid(),)
+    ) as pool:
         pending: deque[Future[Packed]] = deque()
         try:
             for block in chain(head, blocks):
