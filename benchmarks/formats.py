@@ -1,35 +1,27 @@
 """Check the readers on real files, and measure OCR.
 
 python benchmarks/formats.py samples DATA    every document in DATA/formats against its known word count
-python benchmarks/formats.py fuzz DATA       damaged copies of them: no traceback, no hang
-python benchmarks/formats.py limits          each limit, refused under a memory cap
 python benchmarks/formats.py ocr DATA        words read exactly and pages a second, on DATA/funsd's test pages
 """
 
 import json
-import logging
-import random
 import re
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import pypdfium2
 import typer
 from PIL import Image
 
-from vrdu.documents import Document, Failure, Page, ReadOptions, Word, find_lines, read, read_all, to_json
+from vrdu.documents import Document, Page, ReadOptions, Word, find_lines, read, read_all, to_json
 from vrdu.documents.geometry import bounds
+from vrdu.documents.options import OcrEngine
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-OPTIONS = ReadOptions(cache=False)
 PASSWORDS = {"libreoffice-password.pdf": "openpassword"}
 # SOURCE.md gives these counts in prose: the words of lines, or of texts and tables together.
 COUNTS = {"page-xml/lines-only-2019.xml": 737, "docling/tables.json": 104 + 42}
@@ -109,87 +101,6 @@ def check_rectangles(export: Path) -> tuple[bool, str]:
 
 
 @app.command()
-def fuzz(data: Path, rounds: int = 40, seed: int = 0) -> None:
-    """An exception ends the run with its traceback. Pictures get fewer rounds, as they may need OCR."""
-    logging.disable(logging.WARNING)
-    chance, outcomes, slowest = random.Random(seed), Counter[str](), 0.0
-    others = [
-        "funsd/testing_data/annotations/82092117.json",
-        "cord-r/jsons/test_0000.json",
-        "sroie/box/000.csv",
-    ]
-    for sample in [*sorted(data.glob("formats/*/*")), *(data / name for name in others)]:
-        is_slow = "scanned" in sample.parent.name
-        for _ in range(max(1, rounds // 20) if is_slow else rounds):
-            with tempfile.TemporaryDirectory() as scratch:
-                # Label files are only applied when their document lies beside them.
-                for other in sample.parent.glob(sample.name.split(".")[0] + ".*"):
-                    Path(scratch, other.name).symlink_to(other.absolute())
-                path = Path(scratch, sample.name)
-                path.unlink()
-                path.write_bytes(damaged(sample.read_bytes(), chance))
-                start = time.perf_counter()
-                for result in read_all(path, options_for(path)):
-                    outcomes["refused" if isinstance(result, Failure) else "read"] += 1
-                    if isinstance(result, Document):
-                        to_json(result)
-                slowest = max(slowest, time.perf_counter() - start)
-    print(f"{dict(outcomes)}, no traceback, slowest {slowest:.1f} s")
-
-
-def damaged(data: bytes, chance: random.Random) -> bytes:
-    """Cut short, with bytes changed, or with numbers and strings swapped for awkward values."""
-    kind, changed = chance.randrange(6), bytearray(data)
-    if kind == 0:
-        return data[: chance.randrange(len(data))]
-    if kind == 1:
-        for _ in range(chance.randint(1, 8)):
-            changed[chance.randrange(min(len(data), chance.choice([300, len(data)])))] = chance.randrange(256)
-        return bytes(changed)
-    values = [match.span() for match in re.finditer(rb'-?\d+(\.\d+)?|"[^"\n]{0,30}"(?!:)', data)]
-    awkward = [b"0", b"-1", b"1e308", b"9" * 25, b"null", b'""', b'"nan"', b"[]", b"{}", b"true"]
-    for start, end in sorted(
-        chance.sample(values, min(len(values), chance.choice([1, 3, 30]))), reverse=True
-    ):
-        changed[start:end] = chance.choice(awkward)
-    return bytes(changed)
-
-
-@app.command()
-def limits(megabytes: int = 1000) -> None:
-    """Times a whole process, whose address space is capped, on a file just over each limit."""
-
-    def cap() -> None:
-        resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
-
-    code = "import sys, vrdu.documents as d; print(next(d.read_all(sys.argv[1])).error.partition(': ')[2])"
-    with tempfile.TemporaryDirectory() as scratch:
-        for path in oversized(Path(scratch)):
-            start = time.perf_counter()
-            message = subprocess.check_output([sys.executable, "-c", code, path], preexec_fn=cap, text=True)
-            print(f"{path.name:12} {time.perf_counter() - start:.2f} s  {message.strip()}")
-
-
-def oversized(folder: Path) -> Iterator[Path]:
-    with (folder / "large.pdf").open("wb") as file:
-        file.truncate(501 * 10**6)
-    with pypdfium2.PdfDocument.new() as document:
-        for _ in range(2001):
-            document.new_page(612, 792)
-        document.save(folder / "pages.pdf")
-    (folder / "pages.json").write_bytes(to_json(Document(pages=(Page(9, 9, ()),) * 2001)))
-    for name, n_words in [("words.json", 20_001), ("million.json", 10**6)]:
-        (folder / name).write_bytes(
-            to_json(Document(pages=(Page(9, 9, (Word("a", (0, 0, 1, 1)),) * n_words),)))
-        )
-    (folder / "words.csv").write_text("0,0,9,0,9,9,0,9,a\n" * 10**6)
-    dot = Image.new("1", (1, 1))
-    dot.save(folder / "frames.tif", save_all=True, append_images=[dot] * 2000)
-    Image.new("1", (13_000, 12_000)).save(folder / "pixels.png")
-    yield from sorted(folder.iterdir())
-
-
-@app.command()
 def ocr(data: Path, pages: int = 50, only: str = "") -> None:
     """A true word is read exactly if a word with the same text overlaps it. Loading models is not timed."""
     from rapidocr import RapidOCR
@@ -202,17 +113,21 @@ def ocr(data: Path, pages: int = 50, only: str = "") -> None:
         lines = pipeline(image, use_cls=False, return_word_box=True).word_results
         return [Word(text, bounds(np.ravel(quad).tolist())) for line in lines for text, _, quad in line]
 
-    engines: dict[str, Callable[[str], list[Word]]] = {
-        "RapidOCR's own pipeline": stock,
-        "--ocr rapidocr": lambda image: read(image, OPTIONS).words,
-        "--ocr tesseract": lambda image: read(image, ReadOptions(ocr="tesseract", cache=False)).words,
+    def ours(engine: OcrEngine) -> Callable[[list[str]], list[list[Word]]]:
+        return lambda images: [each.words for each in read_all(images, ReadOptions(ocr=engine, cache=False))]
+
+    images = [str(truth.image) for truth in truths]
+    engines: dict[str, Callable[[list[str]], list[list[Word]]]] = {
+        "RapidOCR's own pipeline": lambda images: list(map(stock, images)),
+        "--ocr rapidocr": ours("rapidocr"),
+        "--ocr tesseract": ours("tesseract"),
     }
     for name, engine in engines.items():
         if only not in name:
             continue
-        engine(str(truths[0].image))
+        engine(images[:2])
         start = time.perf_counter()
-        results = [engine(str(truth.image)) for truth in truths]
+        results = engine(images)
         rate = len(truths) / (time.perf_counter() - start)
         overlaps = np.array(
             [

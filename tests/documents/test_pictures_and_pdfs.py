@@ -235,3 +235,11 @@ def test_a_picture_cut_short_is_an_error(save, scan):
     data = save("a.jpg", scan(*LINES)).read_bytes()
     with pytest.raises(VrduError, match="damaged image"):
         read(save("a.jpg", data[: len(data) // 2]))
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "pdf"])
+def test_a_picture_squeezed_to_a_size_is_the_upright_one_resized(save, scan, suffix):
+    upright = scan(*LINES)
+    page = Page(480, 200, (), str(save(f"a.{suffix}", upright.rotate(90, expand=True))), turn=90)
+    small, expected = page_image(page, size=(48, 32)), upright.resize((48, 32), Image.Resampling.BILINEAR)
+    assert np.abs(np.asarray(small, float) - np.asarray(expected)).mean() < 2

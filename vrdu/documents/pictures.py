@@ -142,8 +142,10 @@ def _opened(path: Path, options: ReadOptions) -> Iterator[Image]:
     # Pillow's own guard is lower than our limit, and has no setting per file.
     if Image.MAX_IMAGE_PIXELS is not None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, options.max_megapixels * 10**6)
+    # Its warnings are about metadata. `catch_warnings` is no use: among threads it would silence everything.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+        with Image.open(path, formats=_FORMATS) as image:
             yield image
     except Image.DecompressionBombError:
         options.check_pixels(float("inf"))
