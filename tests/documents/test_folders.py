@@ -90,6 +90,7 @@ def test_bad_inputs_fail_in_their_place(save, native, tmp_path):
         save("text.png", "Hello"): "not an image",
         save("notes.txt", "Hello"): "not a document",
         save("list.json", [1, 2]): "no known format",
+        save("none.json", {"data": [{"paragraphs": []}]}): "no documents",
         save("deep.json", "[" * 100_000): "not valid JSON",
         save("wide.json", "{}".encode("utf-16")): "not UTF-8",
     }

@@ -265,10 +265,12 @@ def test_a_bad_task_file_is_one_line(task, tmp_path):
     whole = (tmp_path / "task").read_bytes()
     (tmp_path / "cut").write_bytes(whole[:-100])
     (tmp_path / "newer").write_bytes(whole.replace(b'{\\"version\\":1,\\"spec', b'{\\"version\\":2,\\"spec'))
+    (tmp_path / "nan").write_bytes(whole[:-2] + b"\xff\xff")
     (tmp_path / "text").write_text("hello")
     save_file({"weight": torch.zeros(2)}, tmp_path / "model")
     causes = {
         "cut": "cut short",
+        "nan": "damaged",
         "newer": "upgrade",
         "text": "not a task",
         "model": "no task",

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +13,7 @@ from vrdu import kb_service
 from vrdu.cli import console
 from vrdu.cli.inputs import Docs, with_reading
 from vrdu.cli.listening import LOOPBACK, ApiKey, Host, Port
-from vrdu.documents import Failure, ReadOptions, Source, find_sources, read_source, read_text
+from vrdu.documents import Document, Failure, ReadOptions, Source, find_sources, read_sources, read_text
 from vrdu.errors import UsageError, VrduError
 from vrdu.kb_service import Entry, KnowledgeBase
 from vrdu.kb_service.messages import Linked
@@ -51,8 +51,8 @@ def link(
     console.emit(
         (
             each
-            for source in find_sources(docs, reading, plain_text=True)
-            for each in _link(base, source, reading)
+            for source, documents in read_sources(find_sources(docs, reading, plain_text=True), reading)
+            for each in _link(base, source, documents, reading)
         ),
         ("text", "id", "label", "description", "score"),
         lambda linked: [
@@ -61,14 +61,16 @@ def link(
     )
 
 
-def _link(base: KnowledgeBase, source: Source, reading: ReadOptions) -> Iterator[Linked | Failure]:
+def _link(
+    base: KnowledgeBase, source: Source, documents: Iterable[Document | Failure], reading: ReadOptions
+) -> Iterator[Linked | Failure]:
     if source.is_text:
         try:
             yield Linked(source.name, base.link_text(read_text(source.name, reading)))
         except VrduError as error:
             yield Failure(source.name, str(error))
         return
-    for document in read_source(source, reading):
+    for document in documents:
         try:
             yield document if isinstance(document, Failure) else Linked(document.source, base.link(document))
         except VrduError as error:

@@ -268,6 +268,10 @@ def _split(path: Path, format: Format, data: Any, name: str | None = None) -> It
     if format.split is None:
         yield Entry(path, format, data, name)
         return
+    is_empty = True
     with explained(format.name):
         for part, picture, item in format.split(data):
+            is_empty = False
             yield Entry(path, format, item, f"{name}.{part}" if name else str(part), picture and str(picture))
+    if is_empty:
+        raise VrduError(f"is {format.name} with no documents in it; export it again")

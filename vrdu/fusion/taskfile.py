@@ -55,6 +55,10 @@ def read_task(path: Path) -> tuple[About, dict[str, Tensor]]:
             if version > VERSION:
                 raise VrduError(f"{path}: has format {version}, and this vrdu reads {VERSION}; upgrade vrdu")
             tensors = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
-            return msgspec.json.decode(record, type=About), tensors
+            about = msgspec.json.decode(record, type=About)
     except (SafetensorError, msgspec.DecodeError, OSError) as error:
         raise VrduError(f"{path}: is not a task file, or is cut short; {cure}") from error
+    has_nan = any(tensor.isnan().any() for tensor in tensors.values())
+    if has_nan or not set(about.spec.fields) <= set(about.spec.labels):
+        raise VrduError(f"{path}: is damaged; copy it again, or tune the task again")
+    return about, tensors
