@@ -1,9 +1,29 @@
-"""Worker processes that end with the job."""
+"""Processes that start quickly, and workers that end with the job."""
 
+import gc
 import os
 import signal
+import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def settling() -> Iterator[None]:
+    """For loading what stays to the end of a process of our own: the garbage collector never looks at it.
+
+    Walking torch's objects, as they are made and again at exit, takes a quarter of a one-page command.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        if "transformers" in sys.modules:  # A backbone was prepared, which leaves its first copy in cycles.
+            gc.collect()
+        gc.freeze()
+        gc.enable()
 
 
 def follow_parent(parent: int) -> None:

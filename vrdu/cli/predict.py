@@ -12,6 +12,7 @@ from vrdu.cli import console, options, tables
 from vrdu.cli.inputs import Docs, refuse_overwrite, with_reading
 from vrdu.documents import ReadOptions
 from vrdu.files import check_writable
+from vrdu.processes import settling
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,8 @@ def predict(
     for path in output_files(out) if out else ():
         refuse_overwrite(path, [file, *docs])
         check_writable(path)
-    task = vrdu.load(file, backbone=backbone, kb=kb, date_order=date_order, decimal=decimal)
+    with settling():
+        task = vrdu.load(file, backbone=backbone, kb=kb, date_order=date_order, decimal=decimal)
     reading, questions = reading_for(context, task, reading), question or ()
     with console.progress() as on_progress:
         if out is None:
@@ -80,7 +82,8 @@ def evaluate(
     reading: ReadOptions,
 ) -> None:
     """Score a task on labelled documents."""
-    task = vrdu.load(file, backbone=backbone, kb=kb, date_order=date_order, decimal=decimal)
+    with settling():
+        task = vrdu.load(file, backbone=backbone, kb=kb, date_order=date_order, decimal=decimal)
     reading = reading_for(context, task, reading)
     with console.progress() as on_progress:
         scores = task.evaluate(docs, values=values, rows=rows, reading=reading, on_progress=on_progress)

@@ -10,6 +10,7 @@ from vrdu.cli.inputs import with_reading
 from vrdu.cli.listening import LOOPBACK, ApiKey, Host, Port
 from vrdu.cli.predict import reading_for
 from vrdu.documents import ReadOptions
+from vrdu.processes import settling
 
 # The OCR cache would keep the text of other people's documents.
 _UPLOADS = ReadOptions(cache=False, max_megabytes=50)
@@ -36,10 +37,11 @@ def serve(
     reading: ReadOptions = _UPLOADS,
 ) -> None:
     """Run tasks on uploaded documents, over HTTP and from a web page."""
-    from vrdu.jobs import server
-    from vrdu.serving import Access
+    with settling():
+        from vrdu.jobs import server
+        from vrdu.serving import Access
 
-    tasks = server.load_named(files, backbone=backbone, kb=kb, date_order=date_order, decimal=decimal)
+        tasks = server.load_named(files, backbone=backbone, kb=kb, date_order=date_order, decimal=decimal)
     server.serve(
         {name: server.Served(task, reading_for(context, task, reading)) for name, task in tasks.items()},
         Access(host=host, port=port, api_key=api_key, max_megabytes=reading.max_megabytes),

@@ -12,6 +12,7 @@ from vrdu.cli import console, options, tables
 from vrdu.cli.inputs import Docs, refuse_overwrite, with_reading
 from vrdu.documents import ReadOptions
 from vrdu.files import check_writable
+from vrdu.processes import settling
 from vrdu.prompting.prompts import MAX_LABELS
 
 log = logging.getLogger(__name__)
@@ -51,8 +52,10 @@ def tune(
     refuse_overwrite(out, [*docs, *filter(None, (values, rows))])
     check_writable(out)
     descriptions = options.descriptions(describe)
+    with settling():
+        tune_task = vrdu.tune  # Imports torch.
     with console.progress() as on_progress:
-        tuned = vrdu.tune(
+        tuned = tune_task(
             docs,
             task=task,
             backbone=backbone,
