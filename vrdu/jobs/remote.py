@@ -7,6 +7,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import torch
+
 from vrdu.batching import batched
 from vrdu.cluster import connect
 from vrdu.errors import VrduError
@@ -57,6 +59,7 @@ def _arrive(tasks: Sequence["Task"], digests: list[str], folder: Path) -> _Fille
             "would give other results, as its knowledge base or precision differs; "
             "give every machine the same base and the same VRDU_PRECISION"
         )
+    torch.set_num_threads(1)  # As in a Crew's lanes: float products round differently on several.
     with suppress(OSError):  # Only relative paths need it, and those are then reported as missing.
         os.chdir(folder)
     return _Filler(tasks, digests, folder)
