@@ -198,3 +198,13 @@ def run_app():
             return stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False))
 
         yield run
+
+
+@pytest.fixture
+def int8(monkeypatch):
+    """The default precision of a recent x86 processor, in place of the tests' fp32."""
+    from vrdu.fusion.backbones.precision import for_prediction
+
+    monkeypatch.delenv("VRDU_PRECISION")
+    if for_prediction() != "int8":
+        pytest.skip("this machine does not predict in 8-bit integers")

@@ -10,7 +10,7 @@ from PIL import Image
 
 from vrdu import VrduError
 from vrdu.documents import Page
-from vrdu.fusion.backbones import load_backbone
+from vrdu.fusion.backbones import load_backbone, precision
 
 
 def random_input(n_tokens, seed=0):
@@ -80,12 +80,45 @@ def test_a_prefix_gets_gradients_in_every_block(backbone_folder, family):
 
 def test_half_precision_stays_close(backbone_folder, family, monkeypatch):
     outputs = []
-    for precision in ("fp32", "bf16"):
-        monkeypatch.setenv("VRDU_PRECISION", precision)
+    for asked in ("fp32", "bf16"):
+        monkeypatch.setenv("VRDU_PRECISION", asked)
         backbone = load_backbone(backbone_folder(family))
         outputs.append(backbone.run([ours(backbone, *random_input(40))], 0, backbone.n_blocks)[0].hidden)
     assert outputs[1].dtype == torch.bfloat16
     assert (outputs[0] - outputs[1]).abs().mean() < 0.03
+
+
+@torch.no_grad()
+@pytest.mark.usefixtures("int8")
+def test_int8_stays_close_and_gives_a_sequence_the_same_bits_in_any_company(backbone_folder, family):
+    def run(backbone, *lengths):
+        sequences = [ours(backbone, *random_input(length)) for length in lengths]
+        return backbone.run(sequences, 0, backbone.n_blocks)[0].hidden
+
+    floats, quick = (load_backbone(backbone_folder(family), tuning=tuning) for tuning in (True, False))
+    assert quick.blocks[0][0].up.weight.dtype == torch.int8 != floats.blocks[0][0].up.weight.dtype
+    assert (run(floats, 40) - run(quick, 40)).abs().mean() < 0.04
+    assert torch.equal(run(quick, 40), run(quick, 40, 3, 57))
+
+
+@pytest.mark.parametrize(
+    ("features", "tuning", "predicting"),
+    [
+        (["avx2"], "fp32", "fp32"),
+        (["avx2", "avx_vnni"], "fp32", "int8"),
+        (["avx512_vnni", "avx512_bf16"], "bf16", "int8"),
+        (["neon"], "fp32", "fp32"),
+    ],
+)
+def test_the_precision_follows_the_processor(monkeypatch, features, tuning, predicting):
+    monkeypatch.delenv("VRDU_PRECISION")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(features, True))
+    assert (precision.for_floats(), precision.for_prediction()) == (tuning, predicting)
+    if predicting != "int8":
+        monkeypatch.setenv("VRDU_PRECISION", "int8")
+        with pytest.raises(VrduError, match="only on a CPU with VNNI"):
+            precision.for_prediction()
 
 
 def test_a_word_spelled_like_a_special_token_stays_a_word(backbone_folder, family):

@@ -3,12 +3,14 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import torch
 
 from vrdu.batching import batched
 from vrdu.documents import Document, Failure, ReadOptions, Source, read_source
+from vrdu.documents.guard import abandoning
 from vrdu.errors import VrduError
 from vrdu.fusion.inputs import EncodedPage, encode
 from vrdu.jobs.assembling import assemble, questions_for
@@ -72,6 +74,8 @@ def _predict(asks: Sequence[_Ask]) -> list[Outcome]:
     """A batch that fails is taken apart, so that the error goes to the one document and task at fault."""
     try:
         return _together(asks)
+    except CancelledError:
+        raise
     except Exception as error:
         if len(asks) > 1:
             return [outcome for ask in asks for outcome in _predict([ask])]
@@ -95,6 +99,8 @@ def _together(asks: Sequence[_Ask]) -> list[Outcome]:
     pages = ((sitting, versions) for sitting in sittings for versions in sitting.pages())
     n_words = min((task.head.backbone.batch_tokens for ask in asks for task in ask.tasks), default=0)
     for batch in batched(pages, lambda pair: len(pair[1][0].tokens) + _WORDS_A_BLANK_PAGE, n_words):
+        if (abandoned := abandoning.get()) and abandoned.is_set():
+            raise CancelledError
         by_task = defaultdict(list)
         for sitting, versions in batch:
             for task, page, notes in zip(sitting.ask.tasks, versions, sitting.notes, strict=True):

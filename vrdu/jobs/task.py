@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
-import msgspec
 import torch
 from msgspec.structs import replace
 from safetensors.torch import load as unpack
@@ -77,8 +76,9 @@ class Task:
     @property
     def digest(self) -> str:
         """Changes with anything about the task that bears on its results."""
-        parts = __version__, self.about, self._packed(), self.head.backbone.precision, self.kb.fingerprint
-        return hashlib.sha256(msgspec.msgpack.encode(parts)).hexdigest()
+        # Not msgspec's encoding: it omits a default by identity, which pickling does not keep.
+        parts = __version__, self.about, self.head.backbone.precision, self.kb.fingerprint
+        return hashlib.sha256(repr(parts).encode() + self._packed()).hexdigest()
 
     def save(self, path: Place) -> None:
         write_task(Path(path), self.about, self.head.state_dict())
@@ -214,7 +214,7 @@ def _its_backbone(path: Place, about: About, name: str | None) -> Backbone:
             return prepared
         if about.backbone.startswith(FOLDER_MARK):
             raise VrduError(f"{path}: was tuned on {about.backbone}; give that folder with --backbone")
-    backbone = load_backbone(name or about.backbone)
+    backbone = load_backbone(name or about.backbone, tuning=False)
     if backbone.fingerprint != about.fingerprint:
         raise VrduError(
             f"{path}: was tuned on {about.backbone} (weights {about.fingerprint}), not on {backbone.name} "

@@ -91,7 +91,8 @@ def tune(
         if kb or descriptions or steps:
             log.warning("The default classifier has no use for --kb, --describe or --steps; knowvrdu has.")
 
-    frozen = _backbone(backbone)
+    name = asked_backbone(backbone) or DEFAULT_BACKBONE
+    frozen = _backbone(name)
     entry, exit = choose_blocks(method, task, frozen.n_blocks)
     spec = Spec(
         task=task,
@@ -123,7 +124,7 @@ def tune(
         about = replace(about, calibration=course.calibration())
     if cross_validate:
         report = replace(report, cross_validation=course.cross_validation())
-    tuned = Task(about, course.teach().state_dict(), frozen, base, kb)
+    tuned = Task(about, course.teach().state_dict(), load_backbone(name, tuning=False), base, kb)
     tuned.report = report
     return tuned
 
@@ -168,8 +169,8 @@ def _report(
     return TuningReport(documents=len(targets), labels=counts, scarce=scarce, failures=failures)
 
 
-def _backbone(asked: Place | None) -> Backbone:
-    backbone = load_backbone(asked_backbone(asked) or DEFAULT_BACKBONE)
+def _backbone(name: str) -> Backbone:
+    backbone = load_backbone(name)
     if backbone.config.model_type == "layoutlmv3":
         log.warning(
             "LayoutLMv3's published weights are non-commercial (CC BY-NC-SA 4.0); those of %s are not.",

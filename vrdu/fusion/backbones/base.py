@@ -1,8 +1,10 @@
 """The one interface that prompts and heads see."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import call
 
 import numpy as np
 import torch
@@ -12,7 +14,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from vrdu.documents import Page, ReadOptions
-from vrdu.fusion.backbones.blocks import Stream, Weights, attend
+from vrdu.fusion.backbones.blocks import Stream, attend
+from vrdu.fusion.backbones.linear import Int8Linear, Linear, Weights
+from vrdu.fusion.backbones.precision import FLOATS, for_floats
 from vrdu.prompting.hub import first_position
 from vrdu.prompting.tokens import Vocabulary
 
@@ -61,6 +65,12 @@ class States:
         )
 
 
+running_blocks: ContextVar[Callable[[Callable[[], list[States]]], list[States]]] = ContextVar(
+    "running_blocks", default=call
+)
+"""Calls the blocks' work for `Backbone.run`. A job may replace it, to give that work more cores."""
+
+
 class Backbone:
     """A frozen layout model. Its weights are plain tensors, so no optimiser can reach them."""
 
@@ -70,7 +80,14 @@ class Backbone:
     end_box = (0, 0, 0, 0)
 
     def __init__(
-        self, *, name: str, fingerprint: str, config: Config, weights: Weights, vocabulary: Vocabulary
+        self,
+        *,
+        name: str,
+        fingerprint: str,
+        config: Config,
+        weights: Weights,
+        vocabulary: Vocabulary,
+        linear: type[Linear] = Linear,
     ) -> None:
         self.name, self.fingerprint, self.config = name, fingerprint, config
         self.weights, self.vocabulary = weights, vocabulary
@@ -78,17 +95,39 @@ class Backbone:
         self.n_blocks = config.num_hidden_layers
         self.first_position = first_position(config.model_type, config.pad_token_id)
         self.word_embeddings = weights["embeddings.word_embeddings.weight"]
-        sample = weights["encoder.layer.0.output.dense.weight"]
-        self.dtype, self.device = sample.dtype, sample.device
-        self.precision = str(self.dtype)
+        products, sums = (weights[f"encoder.layer.0.output.dense.{part}"] for part in ("weight", "bias"))
+        self.dtype, self.device = sums.dtype, sums.device
+        self.attention_dtype = FLOATS[for_floats()] if linear is Int8Linear else self.dtype
+        self.precision = f"{products.dtype} and {self.attention_dtype}"
+        # Once glibc has freed a block this large, it keeps the blocks' scratch memory and does not hand it
+        # back after each use. Faulting it in again took a sixth of the time.
+        torch.empty(31 << 20, dtype=torch.uint8)
         self.batch_tokens = 16_000 if self.device.type == "cuda" else 400
         self.blocks = [
             [
-                Stream(weights, block, kind=kind, n_heads=self.n_heads, epsilon=config.layer_norm_eps)
+                Stream(
+                    weights,
+                    block,
+                    kind=kind,
+                    n_heads=self.n_heads,
+                    epsilon=config.layer_norm_eps,
+                    linear=linear,
+                )
                 for kind in self.stream_kinds
             ]
             for block in range(self.n_blocks)
         ]
+
+    def with_weights(self, weights: Weights, linear: type[Linear]) -> "Backbone":
+        """The same model with some weights replaced, and another way to multiply by them."""
+        return type(self)(
+            name=self.name,
+            fingerprint=self.fingerprint,
+            config=self.config,
+            weights={**self.weights, **weights},
+            vocabulary=self.vocabulary,
+            linear=linear,
+        )
 
     @cached_property
     def mean_embedding(self) -> Tensor:
@@ -100,7 +139,7 @@ class Backbone:
 
     def look_up(self, ids: Sequence[int]) -> Tensor:
         """The word embeddings of `ids`, which soft prompts may add to or replace before `embed`."""
-        return self.word_embeddings[self.integers(ids)]
+        return self.word_embeddings.index_select(0, self.integers(ids))
 
     def see(self, page: Page, reading: ReadOptions | None = None) -> Tensor | None:
         """The page's picture as `embed` takes it, or None if it has none or the model is blind."""
@@ -118,6 +157,11 @@ class Backbone:
         self, sequences: Sequence[States], start: int, stop: int, *, prefixes: Tensor | None = None
     ) -> list[States]:
         """Run blocks `start` to `stop - 1`. `prefixes` is (those blocks, 2, heads, length, head width)."""
+        return running_blocks.get()(lambda: self._run(sequences, start, stop, prefixes))
+
+    def _run(
+        self, sequences: Sequence[States], start: int, stop: int, prefixes: Tensor | None
+    ) -> list[States]:
         lengths = [len(states) for states in sequences]
         biases = [self.attention_bias(states) for states in sequences]
         if prefixes is not None:
@@ -129,8 +173,8 @@ class Backbone:
             prefix = None if prefixes is None else prefixes[number]
             # LiLT adds its streams' scores, which is one attention over their joined heads.
             projected = [stream.project(hidden) for stream, hidden in zip(block, streams, strict=True)]
-            pieces = _cat(projected, -1).split(lengths, 2)
-            attended = _cat([attend(qkv, bias, prefix) for qkv, bias in zip(pieces, biases, strict=True)], 1)
+            pieces = zip(_cat(projected, -1).split(lengths, 2), biases, strict=True)
+            attended = _cat([attend(qkv, bias, prefix, self.attention_dtype) for qkv, bias in pieces], 0)
             shares = attended.split([qkv.shape[-1] for qkv in projected], -1)
             streams = [stream.finish(*pair) for stream, *pair in zip(block, streams, shares, strict=True)]
         layouts = streams[1].split(lengths) if len(streams) > 1 else [None] * len(lengths)
@@ -146,7 +190,7 @@ class Backbone:
         return torch.einsum("qhd,khd->kqh", queries, keys)
 
     def _rows(self, table: str, indices: Tensor) -> Tensor:
-        return self.weights[f"{table}.weight"][indices]
+        return self.weights[f"{table}.weight"].index_select(0, indices)
 
     def _norm(self, name: str, hidden: Tensor, epsilon: float | None = None) -> Tensor:
         weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]

@@ -34,11 +34,14 @@ class LayoutLMv3(Backbone):
         bias = None
         for axis, places in ("", states.slots), ("_x", states.boxes[:, 0]), ("_y", states.boxes[:, 3]):
             if (table := self.weights.get(f"encoder.rel_pos{axis}_bias.by_distance")) is not None:
+                # Tokens share few places, and copying a row is far cheaper than looking its values up.
+                distinct, which = places.unique(return_inverse=True)
                 reach = table.shape[1] // 2
-                distances = (places[None] - places[:, None]).int().clamp_(-reach, reach).add_(reach)
-                values = table.index_select(1, distances.flatten())
+                distances = (places[None] - distinct[:, None]).int().clamp_(-reach, reach).add_(reach)
+                rows = table.index_select(1, distances.flatten()).unflatten(1, distances.shape)
+                values = rows.to(self.attention_dtype).index_select(1, which)
                 bias = values if bias is None else bias.add_(values)
-        return None if bias is None else bias.view(-1, len(states), len(states)).to(self.dtype)
+        return bias
 
     def _embed_image(self, pixels: Tensor) -> States:
         weight, bias = self.weights["patch_embed.proj.weight"], self.weights["patch_embed.proj.bias"]

@@ -6,7 +6,6 @@ later starts map one file and skip that import, which alone takes longer than pr
 
 import hashlib
 import logging
-import os
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -17,12 +16,14 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from vrdu.errors import UsageError, VrduError
+from vrdu.errors import VrduError
 from vrdu.files import replacing
 from vrdu.fusion.backbones.base import Backbone, Config
 from vrdu.fusion.backbones.layoutlm import LayoutLM
 from vrdu.fusion.backbones.layoutlmv3 import LayoutLMv3
 from vrdu.fusion.backbones.lilt import Lilt
+from vrdu.fusion.backbones.linear import Int8Linear
+from vrdu.fusion.backbones.precision import FLOATS, device, for_floats, for_prediction
 from vrdu.prompting.hub import VOCABULARY_FILE, fetching, load_vocabulary, prepared_folder, prepared_home
 from vrdu.prompting.tokens import Vocabulary
 
@@ -30,36 +31,42 @@ log = logging.getLogger(__name__)
 
 FOLDER_MARK = "the folder "
 _FAMILIES: dict[str, type[Backbone]] = {"layoutlm": LayoutLM, "layoutlmv3": LayoutLMv3, "lilt": Lilt}
-_PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
 
-def load_backbone(name: str) -> Backbone:
-    """The backbone of a hub name or folder, on the GPU if there is one. Tasks share the loaded weights."""
-    precision = _precision()
-    path = prepared_folder(name) / f"{precision}.safetensors"
+def load_backbone(name: str, *, tuning: bool = True) -> Backbone:
+    """The backbone of a hub name or folder, on the GPU if there is one. Tasks share the loaded weights.
+
+    Unless it is for `tuning`, it may compute in integers, which pass no gradients.
+    """
+    path = prepared_folder(name) / f"{for_floats()}.safetensors"
     if not path.exists():
-        _prepare(name, path, _PRECISIONS[precision])
-    return _open(path)
+        _prepare(name, path, FLOATS[for_floats()])
+    return _open(path) if tuning else _open_for_prediction(path)
 
 
 def find_prepared(fingerprint: str) -> Backbone | None:
-    """The backbone with this fingerprint, if it has been used on this machine."""
-    for path in sorted(prepared_home().glob(f"*/{_precision()}.safetensors")):
+    """The backbone with this fingerprint, for prediction, if it has been used on this machine."""
+    for path in sorted(prepared_home().glob(f"*/{for_floats()}.safetensors")):
         if _metadata(path)["fingerprint"] == fingerprint:
-            return _open(path)
+            return _open_for_prediction(path)
     return None
 
 
-def _precision() -> str:
-    """$VRDU_PRECISION, or else bf16 where the hardware computes in it."""
-    if asked := os.environ.get("VRDU_PRECISION"):
-        if asked not in _PRECISIONS:
-            raise UsageError(f"VRDU_PRECISION is {asked!r}; choose from {', '.join(_PRECISIONS)}")
-        return asked
-    if torch.cuda.is_available():
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
-    features = torch.cpu.get_capabilities()
-    return "bf16" if features.get("avx512_bf16") or features.get("amx_bf16") else "fp32"
+def _open_for_prediction(path: Path) -> Backbone:
+    return _open_int8(path) if for_prediction() == "int8" else _open(path)
+
+
+@lru_cache(maxsize=2)
+def _open_int8(floats: Path) -> Backbone:
+    backbone, path = _open(floats), floats.with_suffix(".int8")
+    if not path.exists():
+        from vrdu.fusion.backbones.quantising import quantise_blocks
+
+        log.info("Preparing %s for 8-bit prediction; later runs skip this.", backbone.name)
+        with replacing(path) as draft:
+            save_file(quantise_blocks(backbone), draft)
+    _metadata(path)
+    return backbone.with_weights(load_file(path), Int8Linear)
 
 
 def _metadata(path: Path) -> dict[str, str]:
@@ -80,7 +87,7 @@ def _open(path: Path) -> Backbone:
         name=metadata["name"],
         fingerprint=metadata["fingerprint"],
         config=config,
-        weights=load_file(path, device="cuda" if torch.cuda.is_available() else "cpu"),
+        weights=load_file(path, device=device()),
         vocabulary=Vocabulary(path.with_name(VOCABULARY_FILE)),
     )
 
