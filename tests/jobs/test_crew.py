@@ -38,8 +38,8 @@ def forms(make_form):
 
 
 @pytest.mark.usefixtures("int8")
-def test_a_result_does_not_depend_on_its_neighbours_or_on_other_tasks(files, forms):
-    tasks = [vrdu.load(file) for file in files]
+def test_a_result_does_not_depend_on_its_neighbours_or_on_other_tasks(files, forms, tiny):
+    tasks = [vrdu.load(file, backbone=tiny) for file in files]
     alone = [tuple(next(task.predict(form)) for task in tasks) for form in forms]
     assert all(ser.fields and qa.answers and classify.class_ for ser, qa, classify in alone)
 
