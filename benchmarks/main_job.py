@@ -13,20 +13,10 @@ import time
 from pathlib import Path
 from statistics import median
 
+from benchmarks.speed import workloads
 from vrdu.cache import cache_home
-from vrdu.prompting.hub import COMMERCIAL_BACKBONE
 
 BIN = Path(sys.executable).parent
-MAKE_STAND_IN = """
-import sys, torch, transformers
-torch.manual_seed(0)
-roberta = transformers.AutoModel.from_pretrained("FacebookAI/roberta-base", add_pooling_layer=False)
-config = transformers.LayoutLMv3Config(max_position_embeddings=514, type_vocab_size=1)
-model = transformers.LayoutLMv3Model(config)
-assert not model.load_state_dict(roberta.state_dict(), strict=False).unexpected_keys
-model.save_pretrained(sys.argv[1])
-transformers.LayoutLMv3Tokenizer.from_pretrained("FacebookAI/roberta-base").save_pretrained(sys.argv[1])
-"""
 
 
 def timed(command, *arguments):
@@ -55,12 +45,11 @@ def main():
     ]:
         print(f"{' '.join(command[:2])}: {median(timed(*command)[0] for _ in range(5)):.2f} s")
 
-    stand_in = cache_home() / "roberta-stand-in"
-    if not stand_in.exists():
-        timed("python", "-c", MAKE_STAND_IN, stand_in)
-    for backbone in COMMERCIAL_BACKBONE, stand_in:
+    for backbone in map(workloads.backbone, ("v1", "v3")):
         # The first use downloads and prepares the backbone, which is not timed.
-        timed("python", "-c", f"import vrdu.fusion.backbones as b; b.load_backbone({str(backbone)!r})")
+        timed(
+            "python", "-c", f"import vrdu.fusion.backbones as b; b.load_backbone({backbone!r}, tuning=False)"
+        )
         seconds, memory, _ = timed("vrdu-prompt", "tune", *pages, "--backbone", backbone, "--out", task)
         one_page = timed("vrdu-prompt", "predict", task, pages[0], "--backbone", backbone)[0]
         fifty_pages, _, scores = timed("vrdu-prompt", "evaluate", task, test, "--backbone", backbone)

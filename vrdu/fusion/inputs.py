@@ -32,11 +32,15 @@ class EncodedPage:
         self.tokens = backbone.vocabulary.encode_words(passage.texts)
         self.meanings = Meanings(passage, self.tokens, mentions, backbone)
         self.lower: dict[tuple[Window, int], States] = {}
+        self._seen: list[Tensor | None] = []
         self._matches: tuple[str, Tensor] | None = None
 
-    @cached_property
+    @property
     def pixels(self) -> Tensor | None:
-        return self.backbone.see(self.passage.page, self._reading)
+        # Python 3.11's cached_property has one lock for all pages, so a slow picture would stop every lane.
+        if not self._seen:
+            self._seen = [self.backbone.see(self.passage.page, self._reading)]
+        return self._seen[0]
 
     @cached_property
     def boxes(self) -> Tensor:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_WORDS_AT_ONCE = 2000
+"""The blocks empty the processor's cache, so the work around them is cheaper for several pages in a row."""
 _WORDS_A_BLANK_PAGE = 50
 """What a page costs besides its words, so that blank ones fill a batch too."""
 
@@ -97,7 +99,7 @@ def _predict(asks: Sequence[_Ask]) -> list[Outcome]:
 def _together(asks: Sequence[_Ask]) -> list[Outcome]:
     sittings = [_Sitting(ask) for ask in asks]
     pages = ((sitting, versions) for sitting in sittings for versions in sitting.pages())
-    n_words = min((task.head.backbone.batch_tokens for ask in asks for task in ask.tasks), default=0)
+    n_words = max([_WORDS_AT_ONCE, *(task.head.backbone.batch_tokens for ask in asks for task in ask.tasks)])
     for batch in batched(pages, lambda pair: len(pair[1][0].tokens) + _WORDS_A_BLANK_PAGE, n_words):
         if (abandoned := abandoning.get()) and abandoned.is_set():
             raise CancelledError

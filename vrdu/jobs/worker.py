@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from vrdu.errors import VrduError
 from vrdu.jobs.predicting import Order, Outcome
-from vrdu.processes import follow_parent
+from vrdu.processes import follow_parent, settling
 from vrdu.records import Result
 
 if TYPE_CHECKING:
@@ -83,7 +83,8 @@ def _crew() -> "Crew":
     """Opened with the first batch, since an initializer's error would not reach the caller."""
     from vrdu.jobs.crew import Crew
 
-    return Crew(pickle.loads(_pickled), workers=0)
+    with settling():
+        return Crew(pickle.loads(_pickled), workers=0)
 
 
 def _fill(orders: Sequence[Order]) -> list[list[Outcome]]:
