@@ -1,4 +1,4 @@
-"""The backbones, tasks and pages that the speed benchmarks run. Tasks are tuned once, and kept in the cache."""
+"""The backbones, tasks and pages of the speed benchmarks. Tasks are tuned once, and kept in the cache."""
 
 import shutil
 import subprocess
@@ -29,7 +29,7 @@ transformers.LayoutLMv3Tokenizer.from_pretrained("FacebookAI/roberta-base").save
 
 
 def backbone(family):
-    """`v3` is LayoutLMv3's architecture with roberta-base's text weights, and untrained layout and image ones."""
+    """`v3` is the LayoutLMv3 architecture with roberta-base's text weights; the rest are untrained."""
     if family == "v1":
         return COMMERCIAL_BACKBONE
     folder = cache_home() / "roberta-stand-in"
