@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from vrdu.documents import Document, Page, Word
 from vrdu.fusion.decoding import LINK_WEIGHT, decode_bio, decode_ends, decode_links
 from vrdu.fusion.knowledge import KnowledgeAttention
-from vrdu.fusion.spans import NEVER, Spans
+from vrdu.fusion.spans import NEVER, Spans, log_total
 from vrdu.prompting.passage import read_passages
 
 
@@ -37,6 +37,14 @@ def test_link_decoding_finds_the_best_labelling(seed, n_words):
     )
 
 
+def test_a_close_call_is_made_rightly_on_a_long_page():
+    # In single precision, the sums over 20,000 words would drown the first word's lead.
+    types = np.log(np.full((20_000, 3), [0.4, 0.3, 0.3], np.float32))
+    types[0] = np.log([0.2, 0.39999, 0.40001])
+    links = np.log(np.full((20_000, 3), [0.9, 0.05, 0.05], np.float32))
+    assert [(kind, words) for kind, words, _ in decode_links(types, links, [0] * 20_000)] == [(2, [0])]
+
+
 def test_pptser_drops_a_span_that_opens_as_inner():
     kinds, inner = [1, 1, 2, 2, 0, 1, 1], [0, 1, 1, 1, 0, 0, 0]
     decoded = decode_bio(np.eye(3)[kinds] - 1, np.eye(2)[inner])
@@ -59,6 +67,21 @@ def test_spans_follow_the_reading_order_or_their_own_column():
         [*runs, [0, 2], [1, 3]]
     )
     assert len(spans.find([[0, 2], [0, 3]])) == 1
+
+
+def test_fields_scored_together_get_the_spans_and_totals_that_they_get_alone():
+    words = [Word("w", (left, top, left + 40, top + 10)) for top in range(0, 900, 12) for left in (0, 300)]
+    [passage] = read_passages(Document(pages=(Page(400, 999, tuple(words)),)))
+    spans = Spans(passage, slice(0, 150), torch.device("cpu"))
+    torch.manual_seed(0)
+    terms, links = 9 * torch.randn(3, 4, 150), spans.link_terms(torch.randn(150, 3).log_softmax(1))
+    together = spans.scores(*terms, links)
+    assert together.equal(torch.stack([spans.scores(*own, links) for own in terms.unbind(1)]))
+    assert torch.allclose(log_total(together), together.logsumexp(1))
+    assert spans.find([range(0, 128, 2), range(0, 130, 2)]) == [150 * 64 + 63]
+    for best, scores in zip(spans.best(together, 20, 3.0), together, strict=True):
+        assert [score for _, score in best] == [s for s in scores.topk(20).values if s > scores.max() - 3]
+        assert scores[spans.find([best[0][0]])] == scores.max()
 
 
 def test_knowledge_attention_gives_four_tokens_that_depend_on_the_descriptions():

@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from vrdu.documents import Entity, enclose
+from vrdu.documents import Document, Entity, Page, Word, enclose
 from vrdu.records import (
+    Conventions,
     Field,
     Pair,
     Span,
@@ -40,6 +41,28 @@ def test_keys_are_joined_to_values_beside_and_below(typeset, learn):
     assert [f"{pair.key.text} {pair.value.text}" for pair in pairs] == [
         "Name: Acme", "Fax: 555", "Item nails", "Price 2.00", "Item glue", "Price 3.00"
     ]  # fmt: skip
+
+
+def test_a_page_of_twenty_thousand_words_is_paired():
+    places = [divmod(n, 100) for n in range(20_000)]
+    words = [
+        Word(str(n) if x % 2 else "Name:", (70 * x, 30 * y, 70 * x + 40, 30 * y + 10))
+        for n, (y, x) in enumerate(places)
+    ]
+    document = labelled(Document(pages=(Page(7000, 6000, tuple(words)),)), ["Name:"])
+    pairs = make_pairs(document, spans_of(document), Conventions(pair_labels=(("question", "answer"),)))
+    assert [pair.key.words + pair.value.words for pair in pairs] == [(n, n + 1) for n in range(0, 20_000, 2)]
+
+
+def test_a_cell_of_a_huge_table_is_paired_with_its_heading():
+    words = [
+        Word("7" if y else "Price", (70 * x, 12 * y, 70 * x + 40, 12 * y + 10))
+        for y in range(60)
+        for x in range(100)
+    ]
+    document = labelled(Document(pages=(Page(7000, 720, tuple(words)),)), ["Price"])
+    pairs = make_pairs(document, spans_of(document), Conventions(pair_labels=(("question", "answer"),)))
+    assert [pair.key.words + pair.value.words for pair in pairs] == [(n % 100, n) for n in range(100, 6000)]
 
 
 def test_which_labels_pair_is_learnt(typeset, learn):

@@ -48,7 +48,7 @@ class EncodedPage:
 
     @cached_property
     def cues(self) -> Tensor:
-        """(words, cues), true where a word has the cue: those of the layout, then those of mentions."""
+        """(words, cues), 1 where a word has the cue: those of the layout, then those of mentions."""
         return self._flags(np.hstack([word_cues(self.passage), self.meanings.cues()]))
 
     @cached_property
@@ -62,8 +62,12 @@ class EncodedPage:
         """The position at which each word's line starts."""
         return self.backbone.integers(self.passage.lines.starts[self.passage.lines.of_word])
 
+    def find_cues(self) -> None:
+        """Do now what would be done on first use."""
+        _ = self.boxes, self.cues, self.links, self.meanings.keys
+
     def matches(self, question: str) -> Tensor:
-        """(words, cues), true where a word has the cue from `question`. The latest are kept."""
+        """(words, cues), 1 where a word has the cue from `question`. The latest are kept."""
         if self._matches is None or self._matches[0] != question:
             self._matches = question, self._flags(match_cues(question, self.passage))
         return self._matches[1]
@@ -73,7 +77,8 @@ class EncodedPage:
         return [View(self, window) for window in cut_windows(list(map(len, self.tokens)), room)]
 
     def _flags(self, table: np.ndarray) -> Tensor:
-        return torch.from_numpy(table).to(self.backbone.device)
+        # Bytes turn into floats several times faster than booleans do.
+        return torch.from_numpy(table.view(np.uint8)).to(self.backbone.device)
 
 
 @dataclass(frozen=True)

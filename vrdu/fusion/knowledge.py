@@ -28,4 +28,6 @@ class KnowledgeAttention(nn.Module):
             return passage.new_zeros(N_KNOWLEDGE_TOKENS, passage.shape[1])
         values = descriptions @ self.value
         attended = (passage @ self.query @ values.T / _KEY_WIDTH**0.5).softmax(1) @ values
-        return functional.adaptive_max_pool1d((attended @ self.out).T, N_KNOWLEDGE_TOKENS).T
+        # As a picture one pixel wide with its channels last, for which pooling is vectorised.
+        column = (attended @ self.out)[None, :, None].permute(0, 3, 1, 2)
+        return functional.adaptive_max_pool2d(column, (N_KNOWLEDGE_TOKENS, 1))[0, :, :, 0].T

@@ -54,9 +54,9 @@ class Meanings:
 
         The last is (2, words): which of the keys is to the left of each word, and which is above it.
         """
-        lasts, which = np.unique(self._keys.lasts[:, words], return_inverse=True)
+        lasts, which = np.unique(self.keys.lasts[:, words], return_inverse=True)
         own = np.arange(words.start, words.stop)
-        starts = np.concatenate([own, np.where(lasts == NONE, 0, self._keys.starts[lasts])])
+        starts = np.concatenate([own, np.where(lasts == NONE, 0, self.keys.starts[lasts])])
         lengths = np.concatenate([own, lasts]) + 1 - starts
         offsets = lengths.cumsum() - lengths
         members = np.arange(lengths.sum()) + (starts - offsets).repeat(lengths)
@@ -64,7 +64,7 @@ class Meanings:
         return vectors[: len(own)], vectors[len(own) :], self._backbone.integers(which.reshape(2, -1))
 
     @cached_property
-    def _keys(self) -> Keys:
+    def keys(self) -> Keys:
         return find_keys(self._passage)
 
     @cached_property

@@ -10,7 +10,7 @@ from torch.nn import functional
 from vrdu.fusion.backbones import Backbone, States
 from vrdu.fusion.encoders import DROPOUT, DeepEncoder, InputEncoder
 from vrdu.fusion.heads.base import Choice, Head, Notes, Pages, places_in, runs_of, thinned
-from vrdu.fusion.heads.parts import N_CUES, LinkScores, cues_of
+from vrdu.fusion.heads.parts import N_CUES, LinkScores, cues_of, narrow_product
 from vrdu.fusion.inputs import EncodedPage, View, extent
 from vrdu.fusion.spans import NEVER, Spans, choice_loss
 from vrdu.fusion.spec import Spec
@@ -126,9 +126,8 @@ class DeepAnswerHead(AnswerHead):
         guests = [self._guest(question)] * len(views)
         readings = self.encoder(views, [cues[view.words].float() for view in views], guests)
         words = torch.cat([own.words - own.words.mean(0) for own in readings])
-        return (
-            functional.dropout(words, DROPOUT, self.training) @ self.free
-            + cues[extent(views)].float() @ self.cue_weights
+        return cues[extent(views)].float() @ self.cue_weights + narrow_product(
+            functional.dropout(words, DROPOUT, self.training), self.free
         )
 
     def span_scores(self, spans: Spans, page: EncodedPage, stretch: slice, rows: Tensor) -> Tensor:

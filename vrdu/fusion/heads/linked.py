@@ -11,8 +11,8 @@ from torch.nn import functional
 from vrdu.fusion.backbones import Backbone, States
 from vrdu.fusion.decoding import decode_links
 from vrdu.fusion.encoders import DROPOUT, DeepEncoder, Reading, pool
-from vrdu.fusion.heads.base import Choice, Notes
-from vrdu.fusion.heads.parts import N_CUES, KeyScores, LinkScores, cues_of, line_means
+from vrdu.fusion.heads.base import Choice, Notes, Pages
+from vrdu.fusion.heads.parts import N_CUES, KeyScores, LinkScores, cues_of, line_means, narrow_product
 from vrdu.fusion.heads.tagging import BACKGROUND, UNSURE, TagHead, TagLesson
 from vrdu.fusion.inputs import EncodedPage, View, extent
 from vrdu.fusion.spans import Spans, choice_loss
@@ -109,6 +109,12 @@ class LinkedTagHead(TagHead):
             [Choice(*each, _NEGLIGIBLE) for each in zip(self.spec.fields, self.none.tolist(), strict=True)]
         )
 
+    def read(self, pages: Pages) -> None:
+        # Each batch of the blocks empties the processor's cache, so the pages' cues are all found before.
+        for page, _ in pages:
+            page.find_cues()
+        super().read(pages)
+
     def note(self, page: EncodedPage, scores: Tensor, notes: Notes) -> None:
         stretch = slice(0, len(scores))
         types, links = self._types_and_links(page, stretch, scores)
@@ -137,12 +143,13 @@ class LinkedTagHead(TagHead):
     def _rows(self, view: View, reading: Reading) -> Tensor:
         n_types = self.widths[0]
         words = functional.dropout(reading.words, DROPOUT, self.training)
-        rows = words @ self.free + cues_of(view.page, self.spec)[view.owned].float() @ self.cue_weights
+        cues = cues_of(view.page, self.spec)[view.owned].float()
+        rows = cues @ self.cue_weights + narrow_product(words, self.free)
         tags = self.tag_gain * self.backbone.head_scores(self.spec.exit, reading.lasts, reading.words).mean(2)
         # What a whole page has in common says which page it is, not what a word is.
         usual = reading.words.mean(0)
         types = tags[:, :n_types] - usual @ self.free[:, :n_types] + self.keys(view)
-        types = types + line_means(view, (reading.words - usual) @ self.free_line) * _LINE_WEIGHT
+        types = types + line_means(view, narrow_product(reading.words - usual, self.free_line)) * _LINE_WEIGHT
         inner = tags[:, -1:] - tags[:, -2:-1]
         return rows + functional.pad(torch.cat([types, inner], 1), (0, rows.shape[1] - n_types - 1))
 

@@ -27,9 +27,9 @@ class LinkScores(nn.Module):
 
     def forward(self, page: EncodedPage, stretch: slice, terms: Tensor) -> Tensor:
         """Log-probabilities, (words, 3), for a stretch of a page."""
-        cues, above = page.links[0][stretch], (page.links[1][stretch] - stretch.start).clamp(min=0)
+        cues, above = page.links[0][stretch].float(), (page.links[1][stretch] - stretch.start).clamp(min=0)
         own = torch.stack([terms[:, 0] + terms[:, 1].roll(1), terms[:, 2] + terms[:, 3][above]], 1)
-        scores = (own + cues.float() @ self.cue_weights).masked_fill(~cues.any(2), NEVER)
+        scores = (own + cues @ self.cue_weights).masked_fill(cues.sum(2) == 0, NEVER)
         return functional.pad(scores, (1, 0)).log_softmax(1)
 
 
@@ -60,7 +60,12 @@ class KeyScores(nn.Module):
     def _scores(self, vectors: Tensor, roles: slice) -> Tensor:
         """(roles, vectors, types), where the roles are the word, its key to the left and its key above."""
         matches = (vectors @ self._names.T).clamp(min=0).square() * self.match_weights[roles, None, None]
-        return self._SCALE * (vectors @ self.free[roles]) + functional.pad(matches, (1, 0))
+        return self._SCALE * narrow_product(vectors, self.free[roles]) + functional.pad(matches, (1, 0))
+
+
+def narrow_product(rows: Tensor, weights: Tensor) -> Tensor:
+    """`rows @ weights`. With few columns in `weights`, a CPU does it up to four times faster transposed."""
+    return (weights.mT @ rows.T).mT
 
 
 def cues_of(page: EncodedPage, spec: Spec) -> Tensor:

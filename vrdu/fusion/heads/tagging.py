@@ -67,7 +67,8 @@ class TagHead(Head[TagLesson]):
 
     def read(self, pages: Pages) -> None:
         views = [page.views(self.room) for page, _ in pages]
-        rows = in_batches(list(chain.from_iterable(views)), self.scores)
+        # All are scored before any is decoded, since the blocks would push the decoder out of the cache.
+        rows = iter(list(in_batches(list(chain.from_iterable(views)), self.scores)))
         for (page, notes), own in zip(pages, views, strict=True):
             if own:
                 self.note(page, torch.cat(list(islice(rows, len(own)))), notes)
