@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Callable
 from functools import cache, cached_property
 from importlib import import_module
@@ -19,6 +20,9 @@ from vrdu.errors import UsageError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+# ONNX Runtime reports its use to Microsoft unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _MODULES = {"rapidocr": "rapid", "tesseract": "tesseract"}
 _VERSION = 3
