@@ -30,6 +30,7 @@ import vrdu
 from vrdu.documents import find_sources
 from vrdu.jobs.crew import Crew
 from vrdu.jobs.predicting import Order
+from vrdu.processes import settling
 
 BOUNDARY = b"vrdu-7d1c09a4e65b"
 
@@ -43,7 +44,8 @@ def main() -> None:
     parser.add_argument("--batch-seconds", type=float, default=10, help="for each of the two batch runs")
     options = parser.parse_args()
 
-    task = vrdu.load(options.task)
+    with settling():  # As the commands do.
+        task = vrdu.load(options.task)
     reading = replace(task.reading, isolated=True, cache=False)
     files = sorted(path for path in options.folder.resolve().rglob("[!.]*") if path.is_file())
     orders = [Order(source, reading) for path in files for source in find_sources(path, reading)]
@@ -67,7 +69,9 @@ def main() -> None:
         "share of the batch rate": round(rate / statistics.mean([before, after]), 3),
         "wait in ms, median and 99th percentile": [round(1000 * quantiles[n]) for n in (49, 98)],
         "mean batch": round(n_batched / n_batches, 1),
-        "CPU ms a request, server without workers and client": [round(1000 * s / len(waits), 2) for s in cpu],
+        "CPU ms a request, the server's HTTP thread and the client": [
+            round(1000 * s / len(waits), 2) for s in cpu
+        ],
     }
     print(json.dumps(figures, indent=1))
     sys.exit(load.counts.total() != load.counts["right"] + load.counts["429"])
@@ -100,7 +104,8 @@ def batch_rate(crew: Crew, orders: list[Order], seconds: float) -> float:
 
 
 def cpu_seconds(server: psutil.Process) -> list[float]:
-    return [sum(process.cpu_times()[:2]) for process in (server, psutil.Process())]
+    first = server.threads()[0]
+    return [first.user_time + first.system_time, time.thread_time()]
 
 
 def batch_counts(port: int) -> list[float]:

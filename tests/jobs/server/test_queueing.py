@@ -42,8 +42,8 @@ def test_a_burst_is_shared_among_the_lanes_and_each_gets_its_own_reply(start, po
     assert [reply.result().json() for reply in replies] == [
         {"source": each.source, "class": each.class_, "score": each.score} for each in expected
     ]
-    assert [len(batch) for batch in server.crew.batches] == [1, 1, 6, 3, 2, 1]
-    assert (metric(server, "batch_size_sum"), metric(server, "batch_size_count")) == (14, 6)
+    assert [len(batch) for batch in server.crew.batches] == [1, 1, 7, 5]
+    assert (metric(server, "batch_size_sum"), metric(server, "batch_size_count")) == (14, 4)
     assert metric(server, 'documents_total{outcome="done",task="kinds"}') == 14
     assert metric(server, 'pages_total{task="kinds"}') == 14
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from vrdu.documents import to_json
 
@@ -27,6 +27,7 @@ def running(folder, *arguments):
     (temporary := folder / "temporary").mkdir()
     command = [Path(sys.executable).with_name("vrdu-prompt"), "serve", *arguments, "--port", "0"]
     environment = os.environ | {"TMPDIR": str(temporary)}
+    environment.pop("ORT_DISABLE_TELEMETRY", None)  # ONNX Runtime's reporting would leave a file there.
     with psutil.Popen(
         command, stderr=subprocess.PIPE, text=True, env=environment, start_new_session=True
     ) as server:
@@ -40,7 +41,7 @@ def running(folder, *arguments):
         finally:
             if server.is_running():
                 server.kill()
-    assert not list(temporary.glob("vrdu*"))
+    assert not list(temporary.iterdir())
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
@@ -66,12 +67,12 @@ def test_the_manuals_examples_run_and_ctrl_c_stops_it(task_files, invoice, make_
 
 
 def test_sigterm_finishes_the_scan_in_hand_and_keeps_none_of_it(task_files, tmp_path, until):
-    if not shutil.which("tesseract"):
-        pytest.skip("needs tesseract")
-    Image.new("L", (300, 200), "white").save(tmp_path / "scan.png")
+    scan = Image.new("L", (300, 100), "white")
+    ImageDraw.Draw(scan).text((20, 30), "Total 12.50", font_size=30)
+    scan.save(tmp_path / "scan.png")
     ocr_cache = Path(os.environ["VRDU_CACHE"]) / "ocr"
     before = {path: path.stat().st_mtime_ns for path in ocr_cache.rglob("*")}
-    with running(tmp_path, task_files[1], "--ocr", "tesseract", "--workers", "0") as (server, url):
+    with running(tmp_path, task_files[1], "--workers", "0") as (server, url):
         with ThreadPoolExecutor() as pool:
             content = (tmp_path / "scan.png").read_bytes()
             reply = pool.submit(httpx.post, f"{url}/predict", content=content, timeout=60, trust_env=False)

@@ -16,6 +16,7 @@ import vrdu
 from vrdu.documents import to_json
 from vrdu.errors import UsageError
 from vrdu.jobs.server import load_named
+from vrdu.kb_service import BuildOptions, build
 
 
 def record(task, document, name=None, **options):
@@ -143,3 +144,16 @@ def test_two_files_of_one_stem_are_refused(task_files, tmp_path):
     assert list(load_named([task_files[0], task_files[0]])) == ["invoices"]
     with pytest.raises(UsageError, match="would both be the task 'invoices'; rename one"):
         load_named([task_files[0], tmp_path / task_files[0].name])
+
+
+def test_a_knowledge_base_goes_only_to_the_tasks_tuned_with_one(task_files, tiny, make_form, tmp_path):
+    (tmp_path / "terms.csv").write_text("label,description\nNorthwind,a supplier\n")
+    own = str(tmp_path / "vendors")
+    build([tmp_path / "terms.csv"], own, BuildOptions(encoder=None), workers=1)
+    task = vrdu.tune([make_form(0)], backbone=tiny, kb=own, calibrate=False, steps=1)
+    task.save(tmp_path / "bills.safetensors")
+    loaded = load_named([task_files[0], tmp_path / "bills.safetensors"], kb=own)
+    assert {name: each.kb.name for name, each in loaded.items()} == {
+        "invoices": "starter",
+        "bills": "vendors",
+    }

@@ -15,7 +15,6 @@ from vrdu.jobs.server.catalogue import Catalogue
 from vrdu.jobs.server.checkup import Checkup
 from vrdu.jobs.server.queueing import MAX_BATCH, Filled, Queue
 from vrdu.jobs.server.uploads import Upload, received
-from vrdu.records import Result
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +109,4 @@ def _merged(upload: Upload, orders: Sequence[Order], filled: Filled, chosen: Seq
     for parts in zip(*filled, strict=True):
         results = dict(zip(numbers, (result for part in parts for result in part.results), strict=True))
         outcomes.append(parts[0]._replace(results=tuple(upload.named(results[number]) for number in chosen)))
-    if not outcomes:
-        nothing = Result(upload.name, error=f"{upload.name}: holds no document; export it again")
-        return [Outcome((upload.named(nothing),) * len(chosen))]
     return outcomes

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import accumulate, islice
 from math import ceil
 
 from starlette.exceptions import HTTPException
@@ -37,7 +37,7 @@ class Queue:
         self.n_held = 0
         self.on_batch: Callable[[int], None] = lambda size: None
         self._waiting: deque[_Job] = deque()
-        self._n_running = 0
+        self._running: list[int] = []  # The size of each batch.
 
     @property
     def depth(self) -> int:
@@ -49,7 +49,7 @@ class Queue:
 
     @property
     def has_free_lane(self) -> bool:
-        return self._n_running < self.crew.lanes
+        return len(self._running) < self.crew.lanes
 
     @contextmanager
     def place(self) -> Iterator[None]:
@@ -85,21 +85,23 @@ class Queue:
 
     def _dispatch(self) -> None:
         while self._waiting and self.has_free_lane:
-            # Only this lane's share, or a burst would leave the others idle.
-            room, n_bytes = min(ceil(self.depth / self.crew.lanes), MAX_BATCH), MAX_BATCH_BYTES
-            batch = [self._waiting.popleft()]
-            n_bytes -= batch[0].n_bytes
-            while len(batch) < room and (n_bytes := n_bytes - self._waiting[0].n_bytes) >= 0:
-                batch.append(self._waiting.popleft())
-            self._n_running += 1
+            batch = self._next_batch()
+            self._running.append(len(batch))
             self.on_batch(len(batch))
             asyncio.ensure_future(self._run(batch)).add_done_callback(partial(self._finish, batch))
+
+    def _next_batch(self) -> list[_Job]:
+        # Only one lane's share of all the work, or a burst would leave the others idle.
+        share = ceil((self.depth + sum(self._running)) / self.crew.lanes)
+        sizes = accumulate(job.n_bytes for job in islice(self._waiting, min(share, MAX_BATCH)))
+        n_fitting = sum(size <= MAX_BATCH_BYTES for size in sizes)
+        return [self._waiting.popleft() for _ in range(max(n_fitting, 1))]
 
     async def _run(self, batch: Sequence[_Job]) -> Filled:
         return await asyncio.wrap_future(self.crew.submit([order for job in batch for order in job.orders]))
 
     def _finish(self, batch: Sequence[_Job], run: asyncio.Future[Filled]) -> None:
-        self._n_running -= 1
+        self._running.remove(len(batch))
         if run.cancelled():
             return
         self._dispatch()
