@@ -1,11 +1,11 @@
 """Stock token classification. Only the model is timed: its inputs are ready-made tensors."""
 
 import copy
+import os
 import tempfile
 import warnings
 from pathlib import Path
 
-import onnxruntime
 import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForTokenClassification
@@ -13,6 +13,8 @@ from transformers import AutoModelForTokenClassification
 from vrdu.documents import read
 from vrdu.fusion.backbones import load_backbone
 from vrdu.fusion.inputs import encode
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It counts only if set before ONNX Runtime is imported.
 
 
 def make_windows(name, files):
@@ -93,6 +95,8 @@ def _quantised(path):
 
 
 def _session(path):
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])

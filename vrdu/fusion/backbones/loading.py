@@ -30,6 +30,7 @@ from vrdu.prompting.tokens import Vocabulary
 log = logging.getLogger(__name__)
 
 FOLDER_MARK = "the folder "
+_N_KEPT = 8
 _FAMILIES: dict[str, type[Backbone]] = {"layoutlm": LayoutLM, "layoutlmv3": LayoutLMv3, "lilt": Lilt}
 
 
@@ -56,7 +57,7 @@ def _open_for_prediction(path: Path) -> Backbone:
     return _open_int8(path) if for_prediction() == "int8" else _open(path)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=_N_KEPT)
 def _open_int8(floats: Path) -> Backbone:
     backbone, path = _open(floats), floats.with_suffix(".int8")
     if not path.exists():
@@ -79,7 +80,7 @@ def _metadata(path: Path) -> dict[str, str]:
         ) from error
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=_N_KEPT)
 def _open(path: Path) -> Backbone:
     metadata = _metadata(path)
     config = msgspec.json.decode(metadata["config"], type=Config)
