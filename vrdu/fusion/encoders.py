@@ -102,13 +102,13 @@ class DeepEncoder(Encoder):
         """For each view, its words' `cues` and its `guests`, the prompt as `invite` returns it."""
         sequences, passages = [], raise_passages(views, self.spec.entry)
         for view, passage, flags, guest in zip(views, passages, cues, guests, strict=True):
+            hidden = functional.dropout(passage.hidden.float(), DROPOUT, self.training)
+            sequences.append(both := States.join([replace(passage, hidden=hidden), guest]))
             added = view.spread(flags @ self.cues)
-            added = added.index_add(0, view.firsts, self.first_token.expand(len(view.firsts), -1))
-            added = functional.pad(added, (0, 0, 1, len(passage) - len(added) - 1))
-            hidden = functional.dropout(passage.hidden.float(), DROPOUT, self.training) + added
+            added.index_add_(0, view.firsts, self.first_token.expand(len(view.firsts), -1))
             soft = torch.cat([self.task, self._knowledge_tokens(view), self.choices])
-            prompt = guest.hidden + functional.pad(soft, (0, 0, len(guest) - len(soft), 0))
-            sequences.append(States.join([replace(passage, hidden=hidden), replace(guest, hidden=prompt)]))
+            both.hidden[1 : 1 + len(added)].add_(added)
+            both.hidden[-len(soft) :].add_(soft)
         readings = []
         risen = self.backbone.run(sequences, self.spec.entry, self.spec.exit, prefixes=self.prefixes)
         for view, states in zip(views, risen, strict=True):

@@ -113,9 +113,13 @@ class View:
         """Where each word's first token is among `ids`."""
         return self.lengths.cumsum(0) - self.lengths
 
+    @cached_property
+    def _word_of_each_token(self) -> Tensor:
+        return torch.repeat_interleave(self.lengths, output_size=len(self.ids))
+
     def spread(self, of_words: Tensor) -> Tensor:
         """A row for each of the window's words, repeated for each of its tokens."""
-        return of_words.repeat_interleave(self.lengths, 0)
+        return of_words.index_select(0, self._word_of_each_token)
 
     def gather(self, of_tokens: Tensor, *, mean: bool) -> Tensor:
         """A row for each owned word: its first token's, or the mean of its tokens'."""

@@ -1,6 +1,6 @@
 """The one interface that prompts and heads see."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -167,7 +167,7 @@ class Backbone:
         if prefixes is not None:
             padding = (0, prefixes.shape[3])
             biases = [None if bias is None else functional.pad(bias, padding) for bias in biases]
-        packed = States.join(sequences)
+        packed = States.join(sequences) if len(sequences) > 1 else sequences[0]
         streams = [tensor.to(self.dtype) for tensor in (packed.hidden, packed.layout) if tensor is not None]
         for number, block in enumerate(self.blocks[start:stop]):
             prefix = None if prefixes is None else prefixes[number]
@@ -201,17 +201,15 @@ class Backbone:
     def _place(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         """`vectors` with position and type embeddings added, and their slots."""
         slots = torch.arange(len(vectors), device=self.device)
-        positions = self._rows("embeddings.position_embeddings", slots + self.first_position)
-        return vectors + positions + self.weights["embeddings.token_type_embeddings.weight"][0], slots
+        placed = self._rows("embeddings.position_embeddings", slots + self.first_position).add_(vectors)
+        return placed.add_(self.weights["embeddings.token_type_embeddings.weight"][0]), slots
 
-    def _box_parts(self, module: str, boxes: Tensor) -> list[Tensor]:
+    def _box_parts(self, module: str, boxes: Tensor) -> Iterator[Tensor]:
         """The embeddings of each box's left, top, right, bottom, height and width."""
         left, top, right, bottom = boxes.T
         measures = left, top, right, bottom, bottom - top, right - left
-        return [
-            self._rows(f"{module}.{axis}_position_embeddings", measure)
-            for axis, measure in zip("xyxyhw", measures, strict=True)
-        ]
+        for axis, measure in zip("xyxyhw", measures, strict=True):
+            yield self._rows(f"{module}.{axis}_position_embeddings", measure)
 
 
 def _cat(tensors: Sequence[Tensor], dim: int) -> Tensor:

@@ -10,6 +10,7 @@ class LayoutLM(Backbone):
     end_box = (1000, 1000, 1000, 1000)
 
     def embed(self, vectors: Tensor, boxes: Tensor, pixels: Tensor | None = None) -> States:
-        placed, slots = self._place(vectors)
-        hidden = self._norm("embeddings.LayerNorm", sum(self._box_parts("embeddings", boxes), placed))
-        return States(hidden, boxes, slots)
+        hidden, slots = self._place(vectors)
+        for part in self._box_parts("embeddings", boxes):
+            hidden += part
+        return States(self._norm("embeddings.LayerNorm", hidden), boxes, slots)

@@ -22,7 +22,7 @@ class LayoutLMv3(Backbone):
     def embed(self, vectors: Tensor, boxes: Tensor, pixels: Tensor | None = None) -> States:
         placed, slots = self._place(vectors)
         hidden = self._norm(
-            "embeddings.LayerNorm", placed + torch.cat(self._box_parts("embeddings", boxes), 1)
+            "embeddings.LayerNorm", placed + torch.cat([*self._box_parts("embeddings", boxes)], 1)
         )
         text = States(hidden, boxes, slots)
         if pixels is None:

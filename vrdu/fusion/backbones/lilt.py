@@ -13,7 +13,7 @@ class Lilt(Backbone):
     def embed(self, vectors: Tensor, boxes: Tensor, pixels: Tensor | None = None) -> States:
         placed, slots = self._place(vectors)
         layout = functional.linear(
-            torch.cat(self._box_parts("layout_embeddings", boxes), 1),
+            torch.cat([*self._box_parts("layout_embeddings", boxes)], 1),
             self.weights["layout_embeddings.box_linear_embeddings.weight"],
             self.weights["layout_embeddings.box_linear_embeddings.bias"],
         )
