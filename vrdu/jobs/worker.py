@@ -1,4 +1,10 @@
-"""A process that predicts batches, and is replaced if it dies."""
+"""A process that predicts batches, and is replaced if it dies.
+
+It imports this module before it can follow its parent, so torch is not imported here: a worker would
+outlive a kill by the seconds that takes.
+"""
+
+from __future__ import annotations
 
 import os
 import pickle
@@ -9,7 +15,6 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from vrdu.errors import VrduError
-from vrdu.jobs.predicting import Order, Outcome
 from vrdu.processes import follow_parent, settling
 from vrdu.records import Result
 
@@ -17,13 +22,14 @@ if TYPE_CHECKING:
     from loky import ProcessPoolExecutor
 
     from vrdu.jobs.crew import Crew
+    from vrdu.jobs.predicting import Order, Outcome
     from vrdu.jobs.task import Task
 
 
 class Worker:
     """Takes one batch at a time, so that a death can be put down to the document that caused it."""
 
-    def __init__(self, tasks: Sequence["Task"], n_cores: int) -> None:
+    def __init__(self, tasks: Sequence[Task], n_cores: int) -> None:
         self._tasks, self._n_cores = tasks, n_cores
         self._process: ProcessPoolExecutor | None = None
         self._is_stopped, self._changing = False, threading.Lock()
@@ -44,6 +50,8 @@ class Worker:
     def _alone(self, order: Order) -> list[Outcome]:
         if filled := self._attempt([order]):
             return filled[0]
+        from vrdu.jobs.predicting import Outcome
+
         name = order.source.name
         error = f"{name}: the process that predicted it died twice; free some memory, or use fewer --workers"
         return [Outcome((Result(name, error=error),) * len(order.tasks or self._tasks))]
@@ -79,7 +87,7 @@ def _begin(parent: int, tasks: bytes) -> None:
 
 
 @cache
-def _crew() -> "Crew":
+def _crew() -> Crew:
     """Opened with the first batch, since an initializer's error would not reach the caller."""
     from vrdu.jobs.crew import Crew
 
