@@ -3,7 +3,6 @@
 import gc
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -20,8 +19,6 @@ def settling() -> Iterator[None]:
     try:
         yield
     finally:
-        if "transformers" in sys.modules:  # A backbone was prepared, which leaves its first copy in cycles.
-            gc.collect()
         gc.freeze()
         gc.enable()
 

@@ -4,6 +4,7 @@ transformers reads a checkpoint once. Its weights are then kept fused and in the
 later starts map one file and skip that import, which alone takes longer than predicting ten pages.
 """
 
+import gc
 import hashlib
 import logging
 from functools import lru_cache
@@ -42,6 +43,7 @@ def load_backbone(name: str, *, tuning: bool = True) -> Backbone:
     path = prepared_folder(name) / f"{for_floats()}.safetensors"
     if not path.exists():
         _prepare(name, path, FLOATS[for_floats()])
+        gc.collect()  # transformers' copy of the weights is held in cycles.
     return _open(path) if tuning else _open_for_prediction(path)
 
 
