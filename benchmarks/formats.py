@@ -1,6 +1,7 @@
 """Check the readers on real files, and measure OCR.
 
 python benchmarks/formats.py samples DATA    every document in DATA/formats against its known word count
+python benchmarks/formats.py costs DATA      milliseconds to read a file of each kind, and to draw a page
 python benchmarks/formats.py ocr DATA        words read exactly and pages a second, on DATA/funsd's test pages
 """
 
@@ -8,17 +9,34 @@ import json
 import re
 import tempfile
 import time
+import timeit
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import typer
 from PIL import Image
 
-from vrdu.documents import Document, Page, ReadOptions, Word, find_lines, read, read_all, to_json
+from vrdu.documents import (
+    Document,
+    Page,
+    ReadOptions,
+    Source,
+    Word,
+    find_lines,
+    find_sources,
+    page_image,
+    read,
+    read_all,
+    read_source,
+    read_sources,
+    to_json,
+)
 from vrdu.documents.geometry import bounds
 from vrdu.documents.options import OcrEngine
+from vrdu.documents.scanning import read_picture
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -98,6 +116,34 @@ def check_rectangles(export: Path) -> tuple[bool, str]:
     return found == [
         len(annotation["result"]) for annotation in newest
     ], f"{found} entities on stand-in pages"
+
+
+@app.command()
+def costs(data: Path) -> None:
+    """The best of five passes. A text PDF is also read in this process, to show what the child costs."""
+
+    def show(name: str, work: Callable[[Any], object], items: Sequence[Any], n_passes: int = 5) -> None:
+        seconds = min(timeit.repeat(lambda: [work(item) for item in items], number=1, repeat=n_passes))
+        print(f"{name:40} {1000 * seconds / len(items):7.2f} ms")
+
+    def read_whole(source: Source) -> object:
+        return list(read_source(source))
+
+    pdfs = sorted(data.glob("formats/pdf-invoice/*.pdf"))
+    alone = [Source(str(path), (path,), 1) for path in pdfs]
+    show("the first text PDF", read_whole, alone[:1], 1)
+    show("later text PDFs", read_whole, alone * 10)
+    show("the same in this process", lambda path: read_picture(path, ReadOptions()), pdfs * 10)
+    show("100 text PDFs read ahead", lambda sources: list(read_sources(sources)), [(alone * 34)[:100]])
+    forms, receipts = data / "funsd/testing_data/annotations", sorted(data.glob("cord-r/jsons/test*"))
+    show("FUNSD", read_whole, list(find_sources(forms)))
+    show("CORD-r", read_whole, list(find_sources(receipts)))
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, receipt in enumerate(read_all(receipts)):
+            Path(scratch, f"{number}.json").write_bytes(to_json(receipt))
+        show("CORD-r as native files", read_whole, list(find_sources(scratch)))
+    pages = [form.pages[0] for form in read_all(forms)]
+    show("FUNSD's PNGs at 224 x 224", lambda page: page_image(page, size=(224, 224)), pages)
 
 
 @app.command()

@@ -170,6 +170,15 @@ def check_readable(path: Path, options: ReadOptions) -> None:
 
 
 @contextmanager
+def blamed(name: object) -> Iterator[None]:
+    """Put the file's name before an error."""
+    try:
+        yield
+    except VrduError as error:
+        raise VrduError(f"{name}: {error}") from error
+
+
+@contextmanager
 def explained(format_name: str) -> Iterator[None]:
     """Turn what reading a malformed file raises into a VrduError."""
     try:

@@ -62,7 +62,8 @@ class Listing:
         self._join()
 
     def path(self, number: int) -> Path:
-        return Path(self._place(number).folder, self._names[number])
+        # Given the name by itself, pathlib would intern it, which costs half as much again for each file.
+        return Path(os.path.join(self._place(number).folder, self._names[number]))  # noqa: PTH118
 
     def kind(self, number: int) -> Kind | None:
         return _KINDS[self._kinds[number]]

@@ -3,23 +3,19 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from vrdu.documents.assembly import assemble
 from vrdu.documents.checks import checked
-from vrdu.documents.formats import NATIVE, Entry, check_readable, entries, explained, parsed
-from vrdu.documents.geometry import resized
-from vrdu.documents.guard import guarded
-from vrdu.documents.kinds import PICTURES, Kind, head_of, kind_of
-from vrdu.documents.labels import Labels, labelled
-from vrdu.documents.model import Document, Failure, Page, enclose
-from vrdu.documents.naming import LINES_SUFFIXES, absolute, class_of
+from vrdu.documents.formats import NATIVE, Entry, blamed, entries, explained, parsed
+from vrdu.documents.kinds import PICTURES, head_of, kind_of
+from vrdu.documents.model import Document, Failure
+from vrdu.documents.naming import LINES_SUFFIXES, class_of
 from vrdu.documents.options import ReadOptions
-from vrdu.documents.pictures import count_pages, picture_sizes
 from vrdu.documents.sources import Source
 from vrdu.errors import VrduError
 
@@ -40,7 +36,7 @@ def read_source(source: Source, options: ReadOptions | None = None) -> Iterator[
         if source.failure is not None:
             yield source.failure
         elif source.document is not None:
-            with _blamed(source.name or "a document"):
+            with blamed(source.name or "a document"):
                 yield checked(source.document, options)
         elif source.entry is not None:
             yield from _read_members(source.entry, source, options)
@@ -69,18 +65,9 @@ def split_sources(sources: Iterable[Source], options: ReadOptions | None = None)
 
 def read_text(path: str | os.PathLike[str], options: ReadOptions | None = None) -> str:
     """A plain text file, with its line ends as they are. Raises VrduError."""
-    with _blamed(path), explained("text"):
+    with blamed(path), explained("text"):
         (options or ReadOptions()).check_file(Path(path))
         return Path(path).read_bytes().decode("utf-8-sig")
-
-
-@contextmanager
-def _blamed(name: object) -> Iterator[None]:
-    """Put the file's name before an error."""
-    try:
-        yield
-    except VrduError as error:
-        raise VrduError(f"{name}: {error}") from error
 
 
 def _printable(text: str) -> str:
@@ -88,7 +75,7 @@ def _printable(text: str) -> str:
 
 
 def _entries(path: Path, options: ReadOptions) -> Iterator[Entry]:
-    with _blamed(path):
+    with blamed(path):
         yield from entries(path, options)
 
 
@@ -162,7 +149,7 @@ def _read_own(own: list[Entry], source: Source, pictures: list[Path], options: R
             log.warning("skipped %s, which shares its stem with %s", path, source.name)
     own.sort(key=lambda entry: (entry.path not in given, entry.format != NATIVE))
     picture = min(pictures, key=lambda path: str(path) != source.name, default=None)
-    document = _assemble(source.name, own, picture, options)
+    document = assemble(source.name, own, picture, options)
     is_converted = Path(source.name).suffix.lower() in LINES_SUFFIXES
     return _classed(document, source.name, source.class_, is_converted)
 
@@ -183,7 +170,7 @@ def _read_member(entry: Entry, source: Source, options: ReadOptions) -> Document
     try:
         others = (path for path in files if path not in pictures and path != entry.path)
         beside = [other for path in others for other in _entries(path, options) if other.name is None]
-        document = _assemble(name, [entry, *beside], next(iter(pictures), None), options)
+        document = assemble(name, [entry, *beside], next(iter(pictures), None), options)
         return _classed(document, str(entry.path), source.class_, entry.format == NATIVE)
     except VrduError as error:
         return Failure(name, str(error))
@@ -195,91 +182,3 @@ def _classed(document: Document, file: str, class_: str | None, is_converted: bo
         return document
     moved = is_converted and not document.source.startswith(file)
     return replace(document, class_=class_of(Path(document.source)) if moved else class_)
-
-
-def _assemble(name: str, parts: Sequence[Entry], picture: Path | None, options: ReadOptions) -> Document:
-    """Words from the first part that has any, else from the picture; labels from every part."""
-    document, labels = None, []
-    for entry in parts:
-        with _blamed(entry.path if entry.name is None else f"{entry.path}#{entry.name}"):
-            content = entry.read()
-            if isinstance(content, Labels):
-                labels.append(content)
-            elif document is None:
-                if any(earlier.regions is not None for earlier in labels):
-                    # The marks were asked for by name, so they replace what this file holds.
-                    content = replace(content, entities=None, pairs=None)
-                document = checked(_placed(content, entry, picture, options), options)
-    if document is None and picture is not None:
-        with _blamed(picture), explained("PDF or image"):
-            check_readable(picture, options)
-            document = guarded("vrdu.documents.scanning:read_picture", picture, options)
-    with _blamed(name):
-        document = document or _without_words(parts, labels)
-        document = replace(document, source=document.source or name)
-        for more in labels:
-            with explained("labels"):
-                document = labelled(document, more)
-        return checked(document, options) if labels or picture else document
-
-
-def _without_words(parts: Sequence[Entry], labels: Sequence[Labels]) -> Document:
-    for more in labels:
-        if more.size and any(region.text for region in more.regions or ()):
-            return Document(pages=(Page(*more.size, ()),))
-    if parts and parts[0].picture:
-        raise VrduError(
-            f"found no single file named {parts[0].picture!r}; put that document beside this file"
-        )
-    raise VrduError(
-        "has no pages and is in no known format; if it holds labels or values, put its document beside it"
-    )
-
-
-def _placed(document: Document, entry: Entry, picture: Path | None, options: ReadOptions) -> Document:
-    """`document` with each page pointing to its picture, and with the sizes that its file left out."""
-    options.check_pages(len(document.pages))
-    if picture is not None and not any(page.image or page.frame for page in document.pages):
-        _check_whole(len(document.pages), picture, options)
-    pages = list(document.pages)
-    sizes: list[tuple[float, float]] | None = None
-    for frame, page in enumerate(pages):
-        if page.image is not None:
-            image = None if options.isolated else str(absolute(entry.path.parent / page.image))
-            page = replace(page, image=image)
-        elif picture is not None:
-            page = replace(page, image=str(absolute(picture)), frame=page.frame or frame)
-        if entry.format != NATIVE and (page.width, page.height) in ((0, 0), (1, 1)):
-            if sizes is None:
-                with _blamed(picture):
-                    sizes = picture_sizes(picture, options) if picture else []
-            size = sizes[frame] if frame < len(sizes) else None
-            is_pdf = picture is not None and kind_of(picture) is Kind.PDF
-            page = _sized(page, None if is_pdf and not page.width else size)
-        pages[frame] = page
-    return replace(document, pages=tuple(pages))
-
-
-def _check_whole(n_pages: int, picture: Path, options: ReadOptions) -> None:
-    """OCR services may stop after a few pages, and few of their files say which pages those were."""
-    try:
-        n_pictured = count_pages(picture, options)
-    except VrduError as error:
-        log.warning("%s: %s; using the words beside it, which may lack some of its pages", picture, error)
-        return
-    if n_pages < n_pictured:
-        raise VrduError(
-            f"has only {n_pages} of the {n_pictured} pages of {picture.name}; export them all, "
-            f"or move this file away so that {picture.name} itself is read"
-        )
-
-
-def _sized(page: Page, size: tuple[float, float] | None) -> Page:
-    if page.width:
-        width, height = size or (1000.0, 1000.0)
-        return resized(page, height, width) if page.turn % 180 else resized(page, width, height)
-    left, top, right, bottom = enclose([word.box for word in page.words] or [(0.0, 0.0, 1000.0, 1000.0)])
-    if size is None or right > 1.2 * size[0] or bottom > 1.2 * size[1]:
-        # The best guess at the margins on the right and below is those on the left and above.
-        return replace(page, width=right + max(left, 0), height=bottom + max(top, 0), image=None, frame=0)
-    return replace(page, width=float(size[0]), height=float(size[1]))

@@ -31,7 +31,7 @@ def recogniser() -> onnxruntime.InferenceSession:
     with loading():
         data = _in_integers(_packaged("rec"))
         quick, exact = _session(data, 1), _session(data, 1, is_exact=True)
-        noise = {"x": np.random.default_rng(0).choice(np.float32([-1, 1]), (1, 3, 48, 128))}
+        noise = {"x": np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (1, 3, 48, 128))}
         return quick if np.array_equal(quick.run(None, noise)[0], exact.run(None, noise)[0]) else exact
 
 
