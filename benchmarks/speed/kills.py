@@ -30,6 +30,7 @@ from vrdu import samples
 KILLS_IN_A_ROW = 4
 GRACE_SECONDS = 5
 FORMATS = ("jsonl", "csv", "xlsx", "html", "ls.json")
+WITH_WORKERS = ("jsonl", "csv")
 
 
 class Fault(Exception):
@@ -212,13 +213,12 @@ def predict_jobs(home, task, cache, n_documents, formats=FORMATS):
         (inbox / f"{number}.json").write_text(line)
     (inbox / "many.jsonl").write_text("\n".join(lines[1::2]))
 
-    def command(inputs, suffix, workers):
-        return ["vrdu-prompt", "predict", task, inputs, "--workers", workers, "--out", f"out/found.{suffix}"]
+    def job(suffix):
+        command = ["vrdu-prompt", "predict", task, "--out", f"out/found.{suffix}"]
+        workers = ["--workers", 2] if suffix in WITH_WORKERS else []
+        return Job(home / suffix, [*command, inbox, *workers], [*command, inbox / "0.json"], cache=cache)
 
-    return [
-        Job(home / suffix, command(inbox, suffix, 2), command(inbox / "0.json", suffix, 0), cache=cache)
-        for suffix in formats
-    ]
+    return list(map(job, formats))
 
 
 def build_jobs(home, encoder, cache, n_entries):

@@ -127,7 +127,7 @@ def progress() -> Iterator[OnProgress]:
 
     def update(stage: str, done: int, total: int | None) -> None:
         if stage not in stages:
-            stages[stage] = bars.add_task(stage)
+            stages[stage] = bars.add_task(stage, total=total)
         bars.update(stages[stage], completed=done, total=total)
 
     with bars:
