@@ -9,6 +9,9 @@ provider it is on, even with the dashboard and usage statistics off.
 import os
 import sys
 import tempfile
+from contextlib import suppress
+
+import psutil
 
 os.environ |= {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -43,4 +46,8 @@ with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as fo
     head = Head(settings, head=True)
     print(head.gcs_address, flush=True)
     sys.stdin.read()
+    started = psutil.Process().children(recursive=True)
     head.kill_all_processes(check_alive=False, allow_graceful=False, wait=True)
+    for process in started:  # The raylet's agents would stay a while.
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
