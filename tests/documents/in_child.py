@@ -14,6 +14,10 @@ def report(path, options):
     return {"pid": os.getpid(), "threads": count_cores(), "has_torch": "torch" in sys.modules}
 
 
+def setting(path, options, name):
+    return os.environ.get(name)
+
+
 def dawdle(path, options):
     with loading():
         time.sleep(1.2)

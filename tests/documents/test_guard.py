@@ -105,6 +105,19 @@ def test_the_limit_is_for_each_page_and_leaves_out_loading():
     assert guarded("tests.documents.in_child:dawdle", Path(), IMPATIENT) == "done"
 
 
+def test_the_child_keeps_its_own_settings_and_drops_those_that_its_caller_did(pdf, monkeypatch):
+    def setting(name):
+        return guarded("tests.documents.in_child:setting", Path(), ReadOptions(), name)
+
+    monkeypatch.setattr(pool, "_pool", pool._Pool())
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    monkeypatch.setenv("PASSING", "1")
+    assert read(pdf()).words and setting("PASSING") == "1"
+    monkeypatch.delenv("PASSING")
+    # A scan may come after any number of text PDFs, and only then is ONNX Runtime loaded.
+    assert (setting("PASSING"), setting("ORT_DISABLE_TELEMETRY")) == (None, "1")
+
+
 def test_the_child_is_kept_and_follows_its_caller(pdf, tmp_path, monkeypatch, caplog, capfd):
     first = report()
     assert caplog.record_tuples == [("vrdu.child", 30, "5% of a.pdf")]

@@ -24,6 +24,8 @@ _PR_SET_PDEATHSIG = 1
 
 _replies: BinaryIO | None = None
 _sending = threading.Lock()
+_inherited = set(os.environ)
+"""The variables that came from the parent. Those that a library sets here must outlast the call."""
 
 
 class Call(NamedTuple):
@@ -111,11 +113,13 @@ def _answer(call: Call) -> Message:
 
 
 def _follow(call: Call) -> None:
+    global _inherited
     if call.folder is not None:
         with suppress(OSError):
             os.chdir(call.folder)
-    for name in os.environ.keys() - call.environment.keys():
-        del os.environ[name]
+    for name in _inherited - call.environment.keys():
+        os.environ.pop(name, None)
+    _inherited = set(call.environment)
     os.environ.update(call.environment.items() - os.environ.items())
     if call.cores is not None:
         with suppress(OSError):
