@@ -1,6 +1,7 @@
 """A result is the same however documents are batched, shared between tasks and spread over processes."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from vrdu.documents import Document, ReadOptions, Source
 from vrdu.fusion.backbones import Backbone
 from vrdu.jobs.crew import Crew
 from vrdu.jobs.predicting import Order
+from vrdu.kb_service import BuildOptions, Entry, build
 
 
 @pytest.fixture(scope="module")
@@ -96,6 +98,13 @@ def test_a_killed_worker_costs_nothing_and_a_deadly_document_only_itself(files, 
         deadly = orders[0]._replace(reading=changed(ReadOptions(), password=Deadly()))
         [[failed]] = crew.submit([deadly]).result()
     assert failed.results[0].error.startswith("form-10: the process that predicted it died twice")
+
+
+def test_a_task_that_had_no_use_for_its_base_reaches_a_worker_unchanged(tiny, forms, tmp_path):
+    build([[Entry("Q90", "Paris")]], tmp_path, BuildOptions(encoder=None), starter=False)
+    classed = [replace(form, class_=name) for form, name in zip(forms, "ab", strict=False)]
+    task = vrdu.tune(classed, task="classify", backbone=tiny, kb=tmp_path)
+    assert pickle.loads(pickle.dumps(task)).digest == task.digest
 
 
 def test_predicting_leaves_the_callers_threads_as_they_were(files, forms):

@@ -21,6 +21,7 @@ from vrdu.jobs.sampling import sample_shots
 from vrdu.jobs.targets import HOW_TO_LABEL, find_labels, find_targets, with_unanswerable
 from vrdu.jobs.task import Task
 from vrdu.kb_service import KnowledgeBase, open_kb
+from vrdu.kb_service.opening import open_local
 from vrdu.progress import OnProgress, silent
 from vrdu.prompting.hub import COMMERCIAL_BACKBONE, DEFAULT_BACKBONE, asked_backbone
 from vrdu.prompting.prompts import MAX_LABELS, Method, TaskKind, check_choice, check_method, name_labels
@@ -90,6 +91,9 @@ def tune(
         knowledge = ()
         if kb or descriptions or steps:
             log.warning("The default classifier has no use for --kb, --describe or --steps; knowvrdu has.")
+    if not knowledge:
+        # The task will name no base, so it must hold the one that loading it would open.
+        base, kb = open_local(None), None
 
     name = asked_backbone(backbone) or DEFAULT_BACKBONE
     frozen = _backbone(name)
@@ -111,7 +115,7 @@ def tune(
         spec=spec,
         backbone=frozen.name,
         fingerprint=frozen.fingerprint,
-        kb=base.name if spec.knowledge else "starter",
+        kb=base.name,
         ocr=next((each.ocr for each in documents if each.ocr), None),
         conventions=conventions.overridden(date_order=date_order, decimal=decimal),
     )
