@@ -136,8 +136,10 @@ class DeepAnswerHead(AnswerHead):
         return spans.scores(starts, ends, inside / 4, links)
 
     def _guest(self, question: str) -> States:
-        if question not in self._guests:
+        # Looked up only once, as another lane may clear them at any moment.
+        if (guest := self._guests.get(question)) is None:
             if len(self._guests) >= _QUESTIONS_KEPT:
                 self._guests.clear()
-            self._guests[question] = self.encoder.invite(*self.encoder.raise_prompts([Prompt(question)])[0])
-        return self._guests[question]
+            guest = self.encoder.invite(*self.encoder.raise_prompts([Prompt(question)])[0])
+            self._guests[question] = guest
+        return guest
