@@ -5,7 +5,8 @@ import os
 import sys
 import time
 
-from vrdu.documents.guard import begin_page, count_cores, loading
+from vrdu.documents.guard import begin_page, loading
+from vrdu.processes import count_cores
 
 
 def report(path, options):

@@ -19,13 +19,12 @@ import torch
 from vrdu.documents.guard import abandoning
 from vrdu.fusion.backbones import States, running_blocks
 from vrdu.fusion.backbones.precision import device
-from vrdu.jobs.predicting import Order, Outcome, fill
+from vrdu.jobs.predicting import Filled, Order, Outcome, fill
 from vrdu.jobs.worker import Worker
 
 if TYPE_CHECKING:
     from vrdu.jobs.task import Task
 
-Filled = list[list[Outcome]]
 
 _MAX_THREADS = 4
 _MAX_WORKERS = {"cpu": 16, "cuda": 4}

@@ -10,7 +10,7 @@ import torch
 
 from vrdu.batching import batched
 from vrdu.documents import Document, Failure, ReadOptions, Source, read_source
-from vrdu.documents.guard import abandoning
+from vrdu.documents.guard import is_abandoned
 from vrdu.errors import VrduError
 from vrdu.fusion.inputs import EncodedPage, encode
 from vrdu.jobs.assembling import assemble, questions_for
@@ -50,14 +50,18 @@ class Outcome(NamedTuple):
     n_pages: int = 0
 
 
+Filled = list[list[Outcome]]
+"""A list for each order, since its source may hold several documents."""
+
+
 class _Ask(NamedTuple):
     document: Document
     tasks: Sequence["Task"]
     order: Order
 
 
-def fill(tasks: Sequence["Task"], orders: Sequence[Order]) -> list[list[Outcome]]:
-    """Read and predict. Each order gets a list, since its source may hold several documents."""
+def fill(tasks: Sequence["Task"], orders: Sequence[Order]) -> Filled:
+    """Read and predict."""
     asks, outcomes = [], []
     for order in orders:
         own = tasks if order.tasks is None else [tasks[number] for number in order.tasks]
@@ -101,7 +105,7 @@ def _together(asks: Sequence[_Ask]) -> list[Outcome]:
     pages = ((sitting, versions) for sitting in sittings for versions in sitting.pages())
     n_words = max([_WORDS_AT_ONCE, *(task.head.backbone.batch_tokens for ask in asks for task in ask.tasks)])
     for batch in batched(pages, lambda pair: len(pair[1][0].tokens) + _WORDS_A_BLANK_PAGE, n_words):
-        if (abandoned := abandoning.get()) and abandoned.is_set():
+        if is_abandoned():
             raise CancelledError
         by_task = defaultdict(list)
         for sitting, versions in batch:

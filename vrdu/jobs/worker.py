@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from loky import ProcessPoolExecutor
 
     from vrdu.jobs.crew import Crew
-    from vrdu.jobs.predicting import Order, Outcome
+    from vrdu.jobs.predicting import Filled, Order, Outcome
     from vrdu.jobs.task import Task
 
 
@@ -34,7 +34,7 @@ class Worker:
         self._process: ProcessPoolExecutor | None = None
         self._is_stopped, self._changing = False, threading.Lock()
 
-    def fill(self, orders: Sequence[Order]) -> list[list[Outcome]]:
+    def fill(self, orders: Sequence[Order]) -> Filled:
         """What `predicting.fill` gives. Raises VrduError if no process can be kept alive."""
         filled = self._attempt(orders)
         if filled is None and self._attempt([]) is None:
@@ -56,7 +56,7 @@ class Worker:
         error = f"{name}: the process that predicted it died twice; free some memory, or use fewer --workers"
         return [Outcome((Result(name, error=error),) * len(order.tasks or self._tasks))]
 
-    def _attempt(self, orders: Sequence[Order]) -> list[list[Outcome]] | None:
+    def _attempt(self, orders: Sequence[Order]) -> Filled | None:
         # Unlike multiprocessing's, loky's processes do not run the user's script again.
         from loky import ProcessPoolExecutor
 
@@ -95,5 +95,5 @@ def _crew() -> Crew:
         return Crew(pickle.loads(_pickled), workers=0)
 
 
-def _fill(orders: Sequence[Order]) -> list[list[Outcome]]:
+def _fill(orders: Sequence[Order]) -> Filled:
     return _crew().submit(orders).result()

@@ -4,7 +4,7 @@ The child is a plain subprocess. multiprocessing would import the user's script 
 worker process, and an executor cannot time one page of a call.
 """
 
-from vrdu.documents.guard.child import begin_page, end_with_parent, loading
-from vrdu.documents.guard.pool import abandoning, count_cores, count_lanes, guarded
+from vrdu.documents.guard.child import begin_page, loading
+from vrdu.documents.guard.pool import abandoning, count_lanes, guarded, is_abandoned
 
-__all__ = ["abandoning", "begin_page", "count_cores", "count_lanes", "end_with_parent", "guarded", "loading"]
+__all__ = ["abandoning", "begin_page", "count_lanes", "guarded", "is_abandoned", "loading"]

@@ -4,23 +4,21 @@ import logging
 import os
 import pickle
 import queue
-import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO, Literal, NamedTuple
 
 from vrdu.errors import VrduError
+from vrdu.processes import end_with_parent
 
 READY = b"vrdu is ready\n"
 Message = tuple[Literal["page", "loading", "log", "result", "error"], object]
 
 _IDLE_SECONDS = 300
-_PR_SET_PDEATHSIG = 1
 
 _replies: BinaryIO | None = None
 _sending = threading.Lock()
@@ -49,17 +47,6 @@ def loading() -> Iterator[None]:
     _send(("loading", True))
     yield
     _send(("loading", False))
-
-
-@cache
-def end_with_parent() -> Callable[[], object] | None:
-    """On Linux, a function that has its caller killed when the thread that started it ends."""
-    if sys.platform != "linux":
-        return None
-    import ctypes
-
-    prctl = ctypes.CDLL(None).prctl
-    return lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def serve() -> None:

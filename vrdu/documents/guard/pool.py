@@ -20,6 +20,7 @@ from weakref import WeakSet
 from vrdu.documents.guard.child import READY, Call, Message
 from vrdu.documents.options import ReadOptions
 from vrdu.errors import VrduError
+from vrdu.processes import affinity, count_cores
 
 abandoning: ContextVar[threading.Event | None] = ContextVar("abandoning", default=None)
 """Once this event is set, the calls of its context raise CancelledError."""
@@ -36,11 +37,9 @@ class _DeathError(VrduError):
     """The child ended in the middle of a call."""
 
 
-def count_cores() -> int:
-    """As many as the CPU affinity and OMP_NUM_THREADS allow."""
-    allowed = len(_affinity() or ()) or os.cpu_count() or 1
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(allowed, int(asked))) if asked.isdigit() else allowed
+def is_abandoned() -> bool:
+    event = abandoning.get()
+    return event is not None and event.is_set()
 
 
 def count_lanes() -> int:
@@ -68,10 +67,6 @@ def guarded(function: str, path: Path, options: ReadOptions, *arguments: object)
         pool.give_back(child)
 
 
-def _affinity() -> set[int] | None:
-    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-
-
 def _call(function: str, arguments: tuple[object, ...], is_alone: bool) -> Call:
     n_threads = count_cores() if is_alone else count_cores() // count_lanes()
     folder = None
@@ -79,7 +74,7 @@ def _call(function: str, arguments: tuple[object, ...], is_alone: bool) -> Call:
         folder = str(Path.cwd())
     # Nothing in the child multiplies with numpy, whose BLAS would start a thread for each core.
     environment = os.environ.copy() | {"OMP_NUM_THREADS": str(n_threads), "OPENBLAS_NUM_THREADS": "1"}
-    return Call(function, arguments, folder, environment, _affinity())
+    return Call(function, arguments, folder, environment, affinity())
 
 
 class _Child:
@@ -150,7 +145,7 @@ class _Child:
         """Time is counted in ticks, so that a job which was suspended does not wake to a time-out."""
         place, seconds = "opening it", 0.0
         max_bytes = _BASE_BYTES + _BYTES_A_PIXEL * options.max_megapixels * 10**6
-        while not ((event := abandoning.get()) and event.is_set()):
+        while not is_abandoned():
             try:
                 message: tuple[str, Any] | None = self._messages.get(timeout=_TICK)
             except queue.Empty:

@@ -18,9 +18,9 @@ from PIL.Image import Image
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
 from vrdu.documents.geometry import bounds, stands_alone
-from vrdu.documents.guard import count_cores
 from vrdu.documents.model import Page, Word
 from vrdu.documents.ocr.models import detector, recogniser
+from vrdu.processes import count_cores
 
 Pixels = np.ndarray
 """(height, width, 3) bytes, blue first."""

@@ -8,10 +8,10 @@ from math import sqrt
 from PIL.Image import Image
 
 from vrdu.documents.geometry import resized
-from vrdu.documents.guard import end_with_parent
 from vrdu.documents.model import Page, Word
 from vrdu.documents.readers.tesseract import rows
 from vrdu.errors import VrduError
+from vrdu.processes import end_with_parent
 
 _WIDTH = 1500
 """Tesseract misreads small letters, so a narrower page is enlarged."""

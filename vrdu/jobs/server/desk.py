@@ -10,10 +10,10 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from starlette.requests import ClientDisconnect
 
 from vrdu.documents import ReadOptions
-from vrdu.jobs.predicting import Order, Outcome
+from vrdu.jobs.predicting import Filled, Order, Outcome
 from vrdu.jobs.server.catalogue import Catalogue
 from vrdu.jobs.server.checkup import Checkup
-from vrdu.jobs.server.queueing import MAX_BATCH, Filled, Queue
+from vrdu.jobs.server.queueing import MAX_BATCH, Queue
 from vrdu.jobs.server.uploads import Upload, received
 
 log = logging.getLogger(__name__)

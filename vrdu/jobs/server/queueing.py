@@ -13,13 +13,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from vrdu.jobs.crew import Crew
-from vrdu.jobs.predicting import Order, Outcome
+from vrdu.jobs.predicting import Filled, Order
 
 # Everyone in a batch waits for all of it, so it stops growing where the model stops gaining.
 MAX_BATCH = 8
 MAX_BATCH_BYTES = 1_000_000
-
-Filled = list[list[Outcome]]
 
 
 @dataclass(eq=False, slots=True)
