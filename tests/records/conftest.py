@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from vrdu import samples
 from vrdu.documents import Document, Page, Word, read
-from vrdu.records import FieldReader, Result, learn_conventions, locate, make_rows, spans_of
+from vrdu.records import Field, FieldReader, Result, learn_conventions, locate, make_rows, spans_of
 
 
 @pytest.fixture(scope="session")
@@ -52,7 +52,11 @@ def predicted(truths, learn):
     conventions, both = learn(*truths), []
     for number, truth in enumerate(truths):
         spans = [replace(span, score=0.95 - number / 10) for span in spans_of(truth)]
-        fields = FieldReader(truth, conventions).fields(spans, dict.fromkeys(conventions.fields, 0.99))
+        reader, fields = (
+            FieldReader(truth, conventions),
+            dict.fromkeys(conventions.fields, Field(None, None, 0.99)),
+        )
+        fields |= {s.label: reader.field(s.label, s.words, s.score) for s in spans if s.label in fields}
         result = Result(truth.source, spans, fields, rows=make_rows(truth, spans, conventions))
         both.append((Document(source=truth.source, pages=truth.pages), result))
     return both

@@ -27,9 +27,8 @@ def result_rows(result: "Result") -> Iterator[tuple[object, ...]]:
     for pair in result.pairs or ():
         yield pair.key.text, pair.value.text, None, pair.score
     paired = {span for pair in result.pairs or () for span in (pair.key, pair.value)}
-    shown = {*(result.fields or ()), *(name for row in result.rows or () for name in row)}
-    for span in result.entities or ():
-        if span.label not in shown and span not in paired:
+    for span in result.other_entities:
+        if span not in paired:
             yield span.label, span.text, None, span.score
     if result.class_ is not None:
         yield "class", result.class_, None, result.score

@@ -89,12 +89,9 @@ def _without_totals(found: list[Found], in_fields: set[int], reader: FieldReader
     columns = reader.conventions.columns
     if len(columns) <= 2:
         return found
-    band_of = {
-        word: number for number, band in enumerate(reader.layout.bands) for line in band for word in line
-    }
     cells = defaultdict(list)
     for each in (each for each in found if each.label in columns):
-        cells[band_of[each.words[0]]].append(each)
+        cells[reader.layout.band_of[each.words[0]]].append(each)
     totals = {
         cell
         for own in cells.values()

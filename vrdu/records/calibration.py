@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import exp, log
 from typing import NamedTuple
 
+import numpy as np
 from msgspec import Struct
 
 from vrdu.records.results import Field
@@ -36,8 +37,6 @@ class Calibration(Struct, frozen=True):
 
 def fit_calibration(outcomes: Sequence[Outcome]) -> Calibration:
     """Newton's method, with priors that are strong enough for a couple of dozen outcomes, or none."""
-    import numpy as np
-
     labels = sorted({outcome.label for outcome in outcomes})
     usual = np.array([*_USUAL, *[0.0] * len(labels)])
     pull = np.array([*_PULL, *[_PULL_ON_LABELS] * len(labels)])

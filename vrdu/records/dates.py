@@ -49,9 +49,13 @@ class PrintedDate(NamedTuple):
         """The date, or None if it depends on an order that is not known."""
         if order in self.readings:
             return self.readings[order]
-        # A two-digit year comes first only where that is known, or nothing else is possible.
-        days = {day for each, day in self.readings.items() if each != "ymd"} or set(self.readings.values())
+        days = self.days
         return days.pop() if len(days) == 1 else None
+
+    @property
+    def days(self) -> set[date]:
+        """What it may mean with no order known. The year comes first only if nothing else is possible."""
+        return {day for order, day in self.readings.items() if order != "ymd"} or set(self.readings.values())
 
     @property
     def order(self) -> DateOrder | None:

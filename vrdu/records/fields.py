@@ -1,7 +1,7 @@
 """From a predicted run of words to a field: its text as printed, its typed value and any doubt."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from vrdu.documents import Document, Entity
 from vrdu.records.amounts import DecimalMark, PrintedAmount, find_amounts
 from vrdu.records.conventions import KEY, Conventions, Style, Vote, agreed, currency_place
 from vrdu.records.dates import DateOrder, PrintedDate, find_dates, proven_orders
-from vrdu.records.results import Field, Span
+from vrdu.records.results import Field
 from vrdu.records.text import Layout
 
 
@@ -20,16 +20,6 @@ class FieldReader:
     def __init__(self, document: Document, conventions: Conventions) -> None:
         self.layout, self.conventions = Layout(document), conventions
         self._known: dict[tuple[Style, tuple[int, ...]], Field] = {}
-
-    def fields(self, spans: Iterable[Span], absent: Mapping[str, float]) -> dict[str, Field]:
-        """Each field from its surest span. `absent` scores those that have none."""
-        best = {span.label: span for span in sorted(spans, key=lambda span: span.score)}
-        return {
-            label: self.field(label, best[label].words, best[label].score)
-            if label in best
-            else Field(None, None, absent.get(label, 0.0))
-            for label in self.conventions.fields
-        }
 
     def field(self, label: str, words: Sequence[int], score: float) -> Field:
         """The value that `words`, in reading order, hold for `label`."""

@@ -177,7 +177,7 @@ def _gather(
 
 def _drop_borrowed(layout: Layout, rows: list[dict[str, list[Match]]]) -> None:
     """A cell that the OCR lost is not found, though the next row may print the same value."""
-    band_of = {word: number for number, band in enumerate(layout.bands) for line in band for word in line}
+    band_of = layout.band_of
     cells = [Counter(band_of[each[0].place.words[0]] for each in row.values() if each) for row in rows]
     most: Counter[int] = Counter()
     for counts in cells:

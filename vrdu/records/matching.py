@@ -93,9 +93,7 @@ class Finder:
         ]
 
     def _same_dates(self, typed: PrintedDate, value: str) -> Iterator[Match]:
-        days = {day for order, day in typed.readings.items() if order != "ymd"} or set(
-            typed.readings.values()
-        )
+        days = typed.days
         for run, printed, mended in self._dates:
             if not days.isdisjoint(printed.readings.values()):
                 verbatim = squeezed(run.text[printed.start : printed.end]) == squeezed(value)

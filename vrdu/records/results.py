@@ -55,14 +55,19 @@ class Result(Struct, frozen=True, omit_defaults=True):
     answers: list[Answer] | None = None
     error: str | None = None
 
+    @property
+    def other_entities(self) -> list[Span]:
+        """Those whose label is neither a field nor a column."""
+        in_records = {*(self.fields or ()), *(name for row in self.rows or () for name in row)}
+        return [span for span in self.entities or () if span.label not in in_records]
+
 
 def lowest_score(result: Result) -> float | None:
     """The score of the least sure thing in `result`, missed fields included. None if it holds nothing."""
     scores = [
         field.score for record in (result.fields or {}, *(result.rows or ())) for field in record.values()
     ]
-    in_records = {*(result.fields or ()), *(name for row in result.rows or () for name in row)}
-    scores += [span.score for span in result.entities or () if span.label not in in_records]
+    scores += [span.score for span in result.other_entities]
     scores += [answer.score for answer in result.answers or ()]
     return min(scores if result.score is None else [*scores, result.score], default=None)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
 from msgspec import Struct
+from rapidfuzz.distance import Levenshtein
 
 from vrdu.documents import Document, Failure
 from vrdu.records.comparing import Tally, score_fields, score_pairs, score_rows
@@ -96,7 +97,6 @@ def score_entities(document: Document, spans: Sequence[Span]) -> dict[str, Tally
 
 def anls(text: str | None, answers: Sequence[str]) -> float:
     """The best normalised Levenshtein similarity to any of `answers`, and 0 unless that is over a half."""
-    from rapidfuzz.distance import Levenshtein
 
     def plain(text: str) -> str:
         return " ".join(text.lower().split())

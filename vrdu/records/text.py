@@ -38,14 +38,14 @@ class Run:
             self.ends.append(length)
         self.text = "".join(pieces)
 
-    def cut(self, start: int, end: int, label: str = "") -> Entity:
+    def cut(self, start: int, end: int) -> Entity:
         """The entity that covers `text[start:end]`."""
         first, last = bisect_right(self.starts, start) - 1, bisect_right(self.starts, end - 1) - 1
         offsets = (
             start - self.starts[first] or None,
             end - self.starts[last] if end < self.ends[last] else None,
         )
-        return Entity(label, self.words[first : last + 1], *offsets)
+        return Entity("", self.words[first : last + 1], *offsets)
 
     def span(self, entity: Entity) -> tuple[int, int]:
         """Where in `text` an entity of these words lies."""
@@ -79,6 +79,10 @@ class Layout:
     @cached_property
     def line_of(self) -> dict[int, list[int]]:
         return {index: line for line in self.lines for index in line}
+
+    @cached_property
+    def band_of(self) -> dict[int, int]:
+        return {index: number for number, band in enumerate(self.bands) for line in band for index in line}
 
     def page(self, word: int) -> int:
         """The page of a word, from 0."""

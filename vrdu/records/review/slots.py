@@ -35,11 +35,9 @@ def make_slots(document: Document, result: Result) -> list[Slot]:
     rows = result.rows or []
     for label in dict.fromkeys(label for row in rows for label in row):
         slots += _column(layout, label, rows, spans)
-    in_records = {slot.label for slot in slots if slot.kind in ("field", "cell")}
     return slots + [
         Slot("entity", span.label, span.text, span.score, Entity("", span.words))
-        for span in spans
-        if span.label not in in_records
+        for span in result.other_entities
     ]
 
 

@@ -117,13 +117,11 @@ def _add_result(table: _Table, result: Result, *, whole: bool = True) -> None:
     values: dict[str, Cell] = {} if result.class_ is None else {"class": result.class_}
     values |= {name: _value(field) for name, field in fields.items()}
     values |= {answer.question: answer.text or ABSENT for answer in result.answers or ()}
-    in_records = {*fields, *(name for row in result.rows or () for name in row)}
     # Labels that occur many times have no one value, so they are listed, as notes.
     listed: dict[str, Cell] = {}
-    for span in result.entities or ():
-        if span.label not in in_records:
-            name = span.label + PRINTED
-            listed[name] = f"{listed[name]}\n{span.text}" if name in listed else span.text
+    for span in result.other_entities:
+        name = span.label + PRINTED
+        listed[name] = f"{listed[name]}\n{span.text}" if name in listed else span.text
     if result.pairs is not None:
         listed["pairs" + PRINTED] = "\n".join(f"{pair.key.text} → {pair.value.text}" for pair in result.pairs)
     notes = _score(lowest_score(result)), "; ".join(list_flags(result)) or None, result.error
