@@ -3,8 +3,9 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,6 +13,9 @@ from vrdu.documents import ReadOptions
 from vrdu.documents.options import OcrEngine
 from vrdu.documents.sources import belongs_to
 from vrdu.errors import UsageError
+
+if TYPE_CHECKING:
+    from vrdu.jobs.task import Task
 
 Docs = Annotated[
     list[Path],
@@ -64,3 +68,9 @@ def refuse_overwrite(out: Path | None, inputs: Sequence[Path]) -> None:
     """Raise UsageError if writing `out` would destroy one of the inputs."""
     if out is not None and belongs_to(out, inputs):
         raise UsageError(f"{out}: is one of the inputs; choose another --out, or remove it first")
+
+
+def reading_for(context: typer.Context, task: "Task", reading: ReadOptions) -> ReadOptions:
+    """Without --ocr, the engine is the task's."""
+    source = context.get_parameter_source("ocr")
+    return reading if source and source.name == "COMMANDLINE" else replace(reading, ocr=task.reading.ocr)

@@ -31,6 +31,9 @@ Descriptions = Annotated[
     list[str] | None,
     Option("--describe", metavar="LABEL=TEXT", help="Plain words for a label. May be repeated."),
 ]
+Workers = Annotated[
+    int | None, Option(min=0, metavar="N", help="Processes that predict. Default: suited to the cores.")
+]
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 01/02/03.")]
 Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
 

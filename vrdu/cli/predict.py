@@ -1,7 +1,6 @@
 """`vrdu-prompt predict` and `evaluate`."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ from typer import Context, Exit, Option
 
 import vrdu
 from vrdu.cli import console, options, tables
-from vrdu.cli.inputs import Docs, refuse_overwrite, with_reading
+from vrdu.cli.inputs import Docs, reading_for, refuse_overwrite, with_reading
 from vrdu.documents import ReadOptions
 from vrdu.files import check_writable
 from vrdu.processes import settling
@@ -23,16 +22,14 @@ def predict(
     file: options.TaskFile,
     docs: Docs,
     *,
-    out: Annotated[Path | None, Option(help="A .jsonl, .csv, .xlsx, .html or .ls.json file.")] = None,
+    out: Annotated[Path | None, Option(help="A .jsonl, .json, .csv, .xlsx, .html or .ls.json file.")] = None,
     review: Annotated[int, Option(min=1, metavar="N", help="The documents on an .html review page.")] = 200,
     question: options.Questions = None,
     backbone: options.Backbone = None,
     kb: options.Kb = None,
     date_order: options.DateOrder = None,
     decimal: options.Decimal = None,
-    workers: Annotated[
-        int | None, Option(min=0, metavar="N", help="Processes that predict. Default: suited to the cores.")
-    ] = None,
+    workers: options.Workers = None,
     ray: console.Ray = None,
     reading: ReadOptions,
 ) -> None:
@@ -92,9 +89,3 @@ def evaluate(
     console.emit([scores], tables.SCORE_COLUMNS, tables.score_rows)
     if scores.failures:
         raise Exit(1)
-
-
-def reading_for(context: Context, task: "vrdu.Task", reading: ReadOptions) -> ReadOptions:
-    """Without --ocr, the engine is the task's."""
-    source = context.get_parameter_source("ocr")
-    return reading if source and source.name == "COMMANDLINE" else replace(reading, ocr=task.reading.ocr)

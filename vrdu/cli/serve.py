@@ -6,9 +6,8 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from vrdu.cli import options
-from vrdu.cli.inputs import with_reading
+from vrdu.cli.inputs import reading_for, with_reading
 from vrdu.cli.listening import LOOPBACK, ApiKey, Host, Port
-from vrdu.cli.predict import reading_for
 from vrdu.documents import ReadOptions
 from vrdu.processes import settling
 
@@ -27,9 +26,7 @@ def serve(
     host: Host = LOOPBACK,
     api_key: ApiKey = None,
     queue: Annotated[int, Option(min=1, metavar="N", help="Hold this many uploads, and refuse more.")] = 64,
-    workers: Annotated[
-        int | None, Option(min=0, metavar="N", help="Processes that predict. Default: suited to the cores.")
-    ] = None,
+    workers: options.Workers = None,
     backbone: options.Backbone = None,
     kb: options.Kb = None,
     date_order: options.DateOrder = None,
