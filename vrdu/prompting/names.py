@@ -2,7 +2,8 @@
 
 import re
 from functools import cache
-from importlib.resources import files
+
+from vrdu.kb_service.sources.glossary import starter_words
 
 _SHORT_FORMS = {
     "addr": "address",
@@ -44,5 +45,4 @@ def _unglued(piece: str) -> list[str]:
 
 @cache
 def _glossary_words() -> frozenset[str]:
-    text = (files("vrdu.kb_service") / "starter.tsv").read_text("utf-8")
-    return frozenset(re.findall(r"[a-z]{4,}", text.lower())) | frozenset(_SHORT_FORMS) - {"no", "nr", "dt"}
+    return frozenset(starter_words()) | frozenset(_SHORT_FORMS) - {"no", "nr", "dt"}

@@ -14,6 +14,7 @@ from xxhash import xxh3_64_hexdigest
 
 from vrdu.cluster import Cluster, connect
 from vrdu.errors import UsageError, VrduError
+from vrdu.files import unwritable
 from vrdu.kb_service import manifest, usage
 from vrdu.kb_service.building.distilling import distilled
 from vrdu.kb_service.building.draft import Draft
@@ -118,9 +119,7 @@ def _workplace(out: Path) -> Iterator[Path]:
     except filelock.Timeout as error:
         raise VrduError(f"{out}: another build is writing it; wait for that to end") from error
     except OSError as error:
-        raise VrduError(
-            f"{out}: cannot be written ({error.strerror}); put that right and run again"
-        ) from error
+        raise unwritable(out, error) from error
     shutil.rmtree(out / WORK, ignore_errors=True)
 
 

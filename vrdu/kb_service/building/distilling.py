@@ -1,7 +1,6 @@
 """Turning a sentence-transformers model into a table of token vectors, once for each machine."""
 
 import logging
-import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +12,7 @@ from vrdu.cache import cache_home
 from vrdu.errors import VrduError
 from vrdu.kb_service.encoder import TABLE, TOKENIZER, unit
 from vrdu.kb_service.manifest import VERSION
-from vrdu.kb_service.sources.glossary import STARTER
+from vrdu.kb_service.sources.glossary import starter_words
 from vrdu.progress import OnProgress
 
 log = logging.getLogger(__name__)
@@ -62,7 +61,7 @@ def _distil(name: str, on_progress: OnProgress) -> tuple[np.ndarray, str]:
         return model[0].embedding.weight.detach().float().cpu().numpy(), tokenizer.to_str()
 
     # Words such as "invoice" are split into pieces that mean nothing alone, so they get vectors of their own.
-    words = sorted(set(re.findall(r"[a-z]{4,}", STARTER.read_text(encoding="utf-8").lower())))
+    words = sorted(starter_words())
     words = [word for word in words if len(tokenizer.encode(word, add_special_tokens=False)) > 1]
     vectors = _embed_tokens(model, tokenizer, on_progress)
     tokenizer.add_tokens([AddedToken(word, single_word=True) for word in words])

@@ -7,13 +7,13 @@ import sys
 import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol, cast
 
 import msgspec
 from isal import igzip, isal_zlib
 
+from vrdu.batching import batched
 from vrdu.errors import VrduError
 from vrdu.kb_service.records import Entry
 from vrdu.kb_service.sources import entity_linker
@@ -94,8 +94,8 @@ def _json_blocks(head: bytes, file: IO[bytes], raw: IO[bytes]) -> Iterator[Block
 
 
 def _batches(entries: Iterable[Entry]) -> Iterator[Block]:
-    stream, done = iter(entries), 0
-    while batch := list(islice(stream, BLOCK_ENTRIES)):
+    done = 0
+    for batch in batched(entries, lambda entry: 1, BLOCK_ENTRIES):
         done += len(batch)
         yield Block(msgspec.msgpack.encode(batch), False, done)
 

@@ -26,6 +26,11 @@ def read_starter() -> list[Entry]:
     return [replace(entry, source="starter") for entry in read_glossary(STARTER)]
 
 
+def starter_words() -> set[str]:
+    """The words of four letters or more, anywhere in the starter glossary."""
+    return set(re.findall(r"[a-z]{4,}", STARTER.read_text(encoding="utf-8").lower()))
+
+
 def read_glossary(path: Path) -> list[Entry]:
     """Raises VrduError. An entry with no id gets one made from its label."""
     from vrdu.records.grids import SEPARATORS, read_grids  # Slow to import, and no use to a built base.
