@@ -1,1 +1,1 @@
-"""The stages wired together: tune, predict and evaluate."""
+"""The stages wired together: tune, predict, evaluate and serve."""

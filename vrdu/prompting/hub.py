@@ -17,6 +17,7 @@ DEFAULT_BACKBONE = "microsoft/layoutlmv3-base"
 COMMERCIAL_BACKBONE = "microsoft/layoutlm-base-uncased"
 VOCABULARY_FILE = "vocabulary.msgpack"
 _PREPARED_VERSION = 1
+"""Raise this when what is prepared changes, 8-bit weights included, so that older copies are left behind."""
 
 
 def asked_backbone(name: str | os.PathLike[str] | None) -> str | None:
