@@ -144,6 +144,6 @@ def test_a_closed_port_and_a_missing_extra_are_one_line(tmp_path, monkeypatch):
         with pytest.raises(VrduError, match=f"^{address}: no answer"):
             build([[]], tmp_path / "kb", ray=address)
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(VrduError, match=r"pip install 'vrdu\[ray\]'"):
+    with pytest.raises(VrduError, match=r"pip install '\.\[ray\]'"):
         build([[]], tmp_path / "kb", ray="auto")
     assert not list(tmp_path.iterdir())

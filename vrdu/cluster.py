@@ -48,7 +48,7 @@ def check_address(address: str) -> None:
     if address != "auto" and not (parts and int(parts[2]) < 1 << 16):
         raise UsageError(f"{address!r} is not the address of a Ray cluster; give HOST:PORT or auto")
     if not (find_spec("ray") and find_spec("pyarrow")):
-        raise VrduError("Ray is not installed; add it with: pip install 'vrdu[ray]'")
+        raise VrduError("Ray is not installed; add it in vrdu's checkout with: pip install '.[ray]'")
     try:
         if parts:
             socket.create_connection((parts[1].strip("[]"), int(parts[2])), timeout=5).close()
