@@ -52,10 +52,8 @@ def predicted(truths, learn):
     conventions, both = learn(*truths), []
     for number, truth in enumerate(truths):
         spans = [replace(span, score=0.95 - number / 10) for span in spans_of(truth)]
-        reader, fields = (
-            FieldReader(truth, conventions),
-            dict.fromkeys(conventions.fields, Field(None, None, 0.99)),
-        )
+        reader = FieldReader(truth, conventions)
+        fields = dict.fromkeys(conventions.fields, Field(None, None, 0.99))
         fields |= {s.label: reader.field(s.label, s.words, s.score) for s in spans if s.label in fields}
         result = Result(truth.source, spans, fields, rows=make_rows(truth, spans, conventions))
         both.append((Document(source=truth.source, pages=truth.pages), result))

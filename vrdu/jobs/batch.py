@@ -14,7 +14,7 @@ from vrdu.files import check_writable
 from vrdu.jobs.crew import Crew
 from vrdu.jobs.journal import open_journal
 from vrdu.jobs.keys import Keys
-from vrdu.jobs.predicting import Order, Outcome
+from vrdu.jobs.predicting import Order, Outcome, checked_questions
 from vrdu.jobs.remote import fill_on_cluster
 from vrdu.progress import OnProgress, silent
 from vrdu.records import Result, open_writer, output_files, output_format
@@ -122,10 +122,7 @@ def _checked(
         raise UsageError(f"workers is {workers}; give 0 or more")
     if ray is not None:
         check_address(ray)
-    # With no qa task, the first says why it takes no questions.
-    for task in [task for task in tasks if task.about.spec.task == "qa"] or tasks:
-        questions = task.check_questions(questions)
-    return Order(Source(""), reading or tasks[0].reading, None, tuple(questions))
+    return Order(Source(""), reading or tasks[0].reading, None, checked_questions(tasks, questions))
 
 
 def _fill_all(

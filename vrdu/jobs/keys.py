@@ -1,5 +1,6 @@
 """Keys that change with everything that bears on an input's result, and with nothing else."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -74,8 +75,5 @@ def _is_too_large(path: Path, reading: ReadOptions) -> bool:
 
 
 def _hash(path: Path) -> bytes:
-    digest = xxh3_128()
     with path.open("rb", buffering=0) as file:
-        while data := file.read(1 << 20):
-            digest.update(data)
-    return digest.digest()
+        return hashlib.file_digest(file, xxh3_128).digest()

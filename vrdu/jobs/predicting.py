@@ -60,6 +60,13 @@ class _Ask(NamedTuple):
     order: Order
 
 
+def checked_questions(tasks: Sequence["Task"], questions: str | Sequence[str]) -> tuple[str, ...]:
+    """Raises UsageError if a qa task cannot be asked them, or if there are some and no qa task."""
+    for task in [task for task in tasks if task.about.spec.task == "qa"] or tasks[:1]:
+        questions = task.check_questions(questions)
+    return tuple(questions)
+
+
 def fill(tasks: Sequence["Task"], orders: Sequence[Order]) -> Filled:
     """Read and predict."""
     asks, outcomes = [], []

@@ -13,7 +13,7 @@ from vrdu.batching import batched
 from vrdu.cluster import connect
 from vrdu.errors import VrduError
 from vrdu.jobs.keys import files_of
-from vrdu.jobs.predicting import Order, Outcome, fill
+from vrdu.jobs.predicting import Filled, Order, Outcome, fill
 
 if TYPE_CHECKING:
     from vrdu.jobs.task import Task
@@ -47,7 +47,7 @@ class _Filler:
     def __reduce__(self) -> tuple[object, ...]:
         return _arrive, (self.tasks, self.digests, self.folder)
 
-    def __call__(self, orders: Sequence[Order]) -> tuple[list[list[Outcome]], str, list[Path]]:
+    def __call__(self, orders: Sequence[Order]) -> tuple[Filled, str, list[Path]]:
         files = (path for order in orders for path in files_of(order.source, order.reading))
         missing = [path for path in files if not os.path.exists(path)]  # noqa: PTH110
         return fill(self.tasks, orders), socket.gethostname(), missing

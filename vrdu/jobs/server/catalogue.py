@@ -11,7 +11,7 @@ from msgspec import Struct
 from vrdu.documents import ReadOptions, Source
 from vrdu.errors import UsageError
 from vrdu.fusion.taskfile import read_task
-from vrdu.jobs.predicting import Order
+from vrdu.jobs.predicting import Order, checked_questions
 from vrdu.jobs.task import Task, load
 from vrdu.prompting.prompts import TaskKind
 
@@ -81,11 +81,8 @@ class Catalogue:
 
     def orders(self, source: Source, chosen: Sequence[int], questions: Sequence[str] = ()) -> list[Order]:
         """One order, unless the tasks were tuned with different OCR engines and so read different words."""
-        tasks = [self.tasks[number] for number in chosen]
-        # With no qa task among them, any other explains why it takes no questions.
-        for task in [task for task in tasks if task.about.spec.task == "qa"] or tasks[:1]:
-            task.check_questions(questions)
+        asked = checked_questions([self.tasks[number] for number in chosen], questions)
         by_reading = defaultdict(list)
         for number in chosen:
             by_reading[self.readings[number]].append(number)
-        return [Order(source, reading, tuple(own), tuple(questions)) for reading, own in by_reading.items()]
+        return [Order(source, reading, tuple(own), asked) for reading, own in by_reading.items()]
