@@ -18,8 +18,10 @@ def affinity() -> set[int] | None:
 
 
 def count_cores() -> int:
-    """As many as the CPU affinity and OMP_NUM_THREADS allow."""
-    allowed = len(affinity() or ()) or os.cpu_count() or 1
+    """As many as the CPU affinity, a container's quota and OMP_NUM_THREADS allow."""
+    import loky
+
+    allowed = loky.cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(allowed, int(asked))) if asked.isdigit() else allowed
 

@@ -120,6 +120,7 @@ def test_a_long_job_on_many_cores_moves_to_workers_from_a_plain_script(files, tm
     (tmp_path / "script.py").write_text(
         "import sys, psutil, torch, vrdu, vrdu.samples, vrdu.jobs.crew as crew\n"
         "torch.set_num_threads(5)\n"
+        "crew.count_cores = lambda: 5\n"
         "crew._WORTH_WORKERS, crew._MAX_WORKERS['cpu'] = 5, 1\n"
         "task, n_children = vrdu.load(sys.argv[1]), 0\n"
         "for result in task.predict([vrdu.documents.read(vrdu.samples.PAGE)] * 20):\n"

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -58,24 +59,25 @@ def read_sources(
     sources: Iterable[Source], options: ReadOptions | None = None
 ) -> Iterator[tuple[Source, Iterable[Document | Failure]]]:
     """Each source that `split_sources` gives, with its documents. Closing this stops what is being read."""
-    n_lanes = count_lanes()
-    lanes, abandoned = threading.Semaphore(n_lanes), threading.Event()
+    # Counted at the first picture, as counting takes an import that files of words can do without.
+    n_lanes = cache(count_lanes)
+    lanes, abandoned = cache(lambda: threading.Semaphore(n_lanes())), threading.Event()
     waiting: deque[tuple[Source, _Reading | None]] = deque()
 
-    def work(source: Source, reading: _Reading) -> None:
+    def work(source: Source, reading: _Reading, lane: threading.Semaphore) -> None:
         abandoning.set(abandoned)
         try:
-            with lanes:
+            with lane:
                 reading.set_result([] if abandoned.is_set() else list(read_source(source, options)))
         except BaseException as error:
             reading.set_exception(error)
 
     def start(source: Source) -> _Reading | None:
-        if n_lanes == 1 or not any(kind_of(path) in PICTURES for path in source.all_files):
+        if not any(kind_of(path) in PICTURES for path in source.all_files) or n_lanes() == 1:
             return None
         reading: _Reading = Future()
         # An executor's threads would keep Python from exiting until a long scan had been read.
-        threading.Thread(target=work, args=(source, reading), name="vrdu-ahead", daemon=True).start()
+        threading.Thread(target=work, args=(source, reading, lanes()), name="vrdu-ahead", daemon=True).start()
         return reading
 
     def finish() -> tuple[Source, Iterable[Document | Failure]]:
@@ -85,7 +87,7 @@ def read_sources(
     try:
         for source in split_sources(sources, options):
             waiting.append((source, start(source)))
-            while waiting and (waiting[0][1] is None or len(waiting) > _AHEAD * n_lanes):
+            while waiting and (waiting[0][1] is None or len(waiting) > _AHEAD * n_lanes()):
                 yield finish()
         while waiting:
             yield finish()

@@ -21,6 +21,7 @@ from vrdu.fusion.backbones import States, running_blocks
 from vrdu.fusion.backbones.precision import device
 from vrdu.jobs.predicting import Filled, Order, Outcome, fill
 from vrdu.jobs.worker import Worker
+from vrdu.processes import count_cores
 
 if TYPE_CHECKING:
     from vrdu.jobs.task import Task
@@ -37,7 +38,8 @@ class Crew:
     """Runs batches of orders for some tasks. `workers` is a number of processes, and 0 keeps to this one."""
 
     def __init__(self, tasks: Sequence["Task"], *, workers: int | None = None) -> None:
-        self.tasks, self._n_cores = tasks, torch.get_num_threads()
+        self.tasks, self._usual_threads = tasks, torch.get_num_threads()
+        self._n_cores = min(self._usual_threads, count_cores())
         self._can_grow = workers is None and self._n_cores > _MAX_THREADS
         self._abandoned = threading.Event()
         self._pools: list[ThreadPoolExecutor] = []
@@ -129,7 +131,7 @@ class Crew:
         # threads begin with, so a passing thread puts that back.
         torch.get_num_threads()
         torch.set_num_threads(n_cores)
-        restoring = threading.Thread(target=torch.set_num_threads, args=[self._n_cores])
+        restoring = threading.Thread(target=torch.set_num_threads, args=[self._usual_threads])
         restoring.start()
         restoring.join()
 

@@ -1,5 +1,6 @@
 """The one interface that prompts and heads see."""
 
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -14,7 +15,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from vrdu.documents import Page, ReadOptions
-from vrdu.fusion.backbones.blocks import Stream, attend
+from vrdu.fusion.backbones.attention import Attention
+from vrdu.fusion.backbones.blocks import Stream
 from vrdu.fusion.backbones.linear import Int8Linear, Linear, Weights
 from vrdu.fusion.backbones.precision import FLOATS, for_floats
 from vrdu.prompting.hub import first_position
@@ -102,6 +104,7 @@ class Backbone:
         # Once glibc has freed a block this large, it keeps the blocks' scratch memory and does not hand it
         # back after each use. Faulting it in again took a sixth of the time.
         torch.empty(31 << 20, dtype=torch.uint8)
+        self._linear = linear
         self.batch_tokens = 16_000 if self.device.type == "cuda" else 400
         self.blocks = [
             [
@@ -124,7 +127,7 @@ class Backbone:
             name=self.name,
             fingerprint=self.fingerprint,
             config=self.config,
-            weights={**self.weights, **weights},
+            weights=ChainMap(weights, self.weights),  # type: ignore[arg-type]
             vocabulary=self.vocabulary,
             linear=linear,
         )
@@ -164,19 +167,20 @@ class Backbone:
     ) -> list[States]:
         lengths = [len(states) for states in sequences]
         biases = [self.attention_bias(states) for states in sequences]
-        if prefixes is not None:
-            padding = (0, prefixes.shape[3])
-            biases = [None if bias is None else functional.pad(bias, padding) for bias in biases]
+        attention = Attention(lengths, biases, prefixes, self.attention_dtype, self._linear.ROWS // 2 or 1)
         packed = States.join(sequences) if len(sequences) > 1 else sequences[0]
-        streams = [tensor.to(self.dtype) for tensor in (packed.hidden, packed.layout) if tensor is not None]
+        streams = [
+            self._linear.padded(own.to(self.dtype))
+            for own in (packed.hidden, packed.layout)
+            if own is not None
+        ]
         for number, block in enumerate(self.blocks[start:stop]):
-            prefix = None if prefixes is None else prefixes[number]
             # LiLT adds its streams' scores, which is one attention over their joined heads.
             projected = [stream.project(hidden) for stream, hidden in zip(block, streams, strict=True)]
-            pieces = zip(_cat(projected, -1).split(lengths, 2), biases, strict=True)
-            attended = _cat([attend(qkv, bias, prefix, self.attention_dtype) for qkv, bias in pieces], 0)
+            attended = attention(_cat(projected, -1), number)
             shares = attended.split([qkv.shape[-1] for qkv in projected], -1)
             streams = [stream.finish(*pair) for stream, *pair in zip(block, streams, shares, strict=True)]
+        streams = [stream[: len(packed)] for stream in streams]
         layouts = streams[1].split(lengths) if len(streams) > 1 else [None] * len(lengths)
         return [
             replace(states, hidden=hidden, layout=layout)

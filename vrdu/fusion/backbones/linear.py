@@ -17,15 +17,25 @@ _WHOLE = 1.5 * 2**23
 class Linear:
     """`rows` picks some of the outputs."""
 
+    ROWS = 1
+
     def __init__(self, weights: Weights, name: str, rows: slice = slice(None)) -> None:
-        self.name, self.weight, self.bias = (
-            name,
-            weights[f"{name}.weight"][rows],
-            weights[f"{name}.bias"][rows],
-        )
+        self.name, self._weights, self._rows = name, weights, rows
+        self.bias = weights[f"{name}.bias"][rows]
+
+    @property
+    def weight(self) -> Tensor:
+        return self._weights[f"{self.name}.weight"][self._rows]
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        return functional.linear(inputs.to(self.weight.dtype), self.weight, self.bias)
+        return functional.linear(inputs.to(self.bias.dtype), self.weight, self.bias)
+
+    @classmethod
+    def padded(cls, inputs: Tensor) -> Tensor:
+        """`inputs` with blank rows up to a multiple of ROWS."""
+        return (
+            functional.pad(inputs, (0, 0, 0, -len(inputs) % cls.ROWS)) if len(inputs) % cls.ROWS else inputs
+        )
 
     def after_gelu(self, inputs: Tensor) -> Tensor:
         """The layer's output for `gelu(inputs)`. May write over `inputs`."""
@@ -34,6 +44,9 @@ class Linear:
 
 class Int8Linear(Linear):
     """Each token is rounded to its own scale and sums are exact, so no token bears on another's result."""
+
+    ROWS = 32
+    """oneDNN compiles and keeps a kernel for every shape, at 1 ms and 0.2 MB each, so shapes are kept few."""
 
     def __init__(self, weights: Weights, name: str, rows: slice = slice(None)) -> None:
         super().__init__(weights, name, rows)

@@ -7,6 +7,7 @@ later starts map one file and skip that import, which alone takes longer than pr
 import gc
 import hashlib
 import logging
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,26 @@ def _open_int8(floats: Path) -> Backbone:
         with replacing(path) as draft:
             save_file(quantise_blocks(backbone), draft)
     _metadata(path)
-    return backbone.with_weights(load_file(path), Int8Linear)
+    return backbone.with_weights(_Unmapped(path), Int8Linear)
+
+
+class _Unmapped(Mapping[str, Tensor]):
+    """Reads a tensor when asked. oneDNN copies each matrix, and a mapped one would stay beside the copy."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = safe_open(path, "pt", backend="pread")
+        self._keys = set(self._file.keys())
+
+    def __getitem__(self, key: str) -> Tensor:
+        if key not in self._keys:
+            raise KeyError(key)
+        return self._file.get_tensor(key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
 
 
 def _metadata(path: Path) -> dict[str, str]:
