@@ -10,6 +10,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
 from itertools import islice
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Self
@@ -84,7 +86,9 @@ class Crew:
             # Batches shrink as the orders run out, so that the lanes finish together.
             n_shares = 3 * self.lanes
             waiting.extend(islice(orders, n_shares * _BATCH[device()] - len(waiting)))
-            if waiting and len(running) < n_shares:
+            if len(waiting) == 1 and not n_sent and not self._workers:
+                yield from copy_context().run(self._fill_here, [waiting.pop()])
+            elif waiting and len(running) < n_shares:
                 batch = [waiting.popleft() for _ in range(-(-len(waiting) // n_shares))]
                 running.append(self.submit(batch))
                 if (n_sent := n_sent + len(batch)) > _WORTH_WORKERS:
@@ -109,6 +113,17 @@ class Crew:
         abandoning.set(self._abandoned)
         running_blocks.set(self._on_free_cores)
         return fill(self.tasks, orders)
+
+    def _fill_here(self, orders: Sequence[Order]) -> Filled:
+        """A lone order stays in this thread: OpenMP's waits are slow once a second thread has a team."""
+
+        def on_all_cores(run: Callable[[], list[States]]) -> list[States]:
+            with torch_threads(self._n_cores):
+                return run()
+
+        running_blocks.set(on_all_cores)
+        with torch_threads(1):
+            return fill(self.tasks, orders)
 
     def _on_free_cores(self, run: Callable[[], list[States]]) -> list[States]:
         is_alone = self._n_cores > 1 and sum(not future.done() for future in self._running) <= 1
@@ -139,3 +154,14 @@ class Crew:
 @torch.inference_mode()
 def _without_gradients(run: Callable[[], list[States]]) -> list[States]:
     return run()
+
+
+@contextmanager
+def torch_threads(n_threads: int) -> Iterator[None]:
+    """Set how many threads torch uses for the calling one."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(n_threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

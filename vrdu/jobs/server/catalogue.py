@@ -11,6 +11,7 @@ from msgspec import Struct
 from vrdu.documents import ReadOptions, Source
 from vrdu.errors import UsageError
 from vrdu.fusion.taskfile import read_task
+from vrdu.jobs.crew import torch_threads
 from vrdu.jobs.predicting import Order, checked_questions
 from vrdu.jobs.task import Task, load
 from vrdu.prompting.prompts import TaskKind
@@ -30,6 +31,7 @@ class TaskInfo(Struct):
     backbone: str
 
 
+@torch_threads(1)  # A team of threads here would slow that of the crew.
 def load_named(
     files: Sequence[Path],
     *,
