@@ -57,7 +57,7 @@ def summary(name, results):
     for split, figures in runs.items():
         for key, value in figures.items():
             columns[key] += [] if isinstance(value, list) else [value]
-        if name.startswith("knowledge") or name == "funsd-5":
+        if name.startswith("knowledge"):
             none = results["knowledge/none"].get(split)
             columns["gain"] += [figures["f1"] - none["f1"]] if none else []
     cells = [

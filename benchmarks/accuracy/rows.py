@@ -14,7 +14,13 @@ from benchmarks.accuracy.finetuning import FineTuning
 from vrdu.records import Tally, score_fields, spans_of
 from vrdu.records.text import squeezed
 
-KNOWLEDGE = {"none": (), "pooled": ("pooled",), "cues": ("cues",), "keys": ("keys",)}
+KNOWLEDGE = {
+    "none": (),
+    "pooled": ("pooled",),
+    "cues": ("cues",),
+    "keys": ("keys",),
+    "all": ("pooled", "cues", "keys"),
+}
 
 
 class Rows:
@@ -59,7 +65,7 @@ class Rows:
             "tuning-time": (self.tuning_time, 1),
         }
         if self.full_kb:
-            for name, uses in [*list(KNOWLEDGE.items())[1:], ("all", ("pooled", "cues", "keys"))]:
+            for name, uses in list(KNOWLEDGE.items())[1:]:
                 rows[f"knowledge-full/{name}"] = (partial(self.funsd, knowledge=uses, kb=self.full_kb), 5)
         return rows
 

@@ -41,7 +41,10 @@ def main():
         for name, (measure, cases) in Table(Workloads(options.data), Path(folder)).rows().items():
             if any(fnmatch(name, pattern) for pattern in options.rows):
                 cells = (f"{count} {kind}: {repeated(measure, kind, count)}" for kind, count in cases)
-                print(name, *cells, sep=" | ", flush=True)
+                print(name, end="", flush=True)
+                for cell in cells:
+                    print(" |", cell, end="", flush=True)
+                print()
 
 
 def repeated(measure, kind, count):
