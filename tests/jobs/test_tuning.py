@@ -303,3 +303,11 @@ def test_an_output_among_the_inputs_is_not_read_by_the_next_run(task, forms, tmp
     refuse_overwrite(tmp_path / name, [tmp_path])
     assert task.write(tmp_path, tmp_path / name) == 0
     assert [result.error for result in task.predict(tmp_path)] == [None]
+
+
+def test_a_wrong_precision_is_refused_before_any_tuning(tiny, make_form, monkeypatch):
+    monkeypatch.setenv("VRDU_PRECISION", "fp16")
+    stages = set()
+    with pytest.raises(vrdu.VrduError, match="VRDU_PRECISION is 'fp16'; choose from"):
+        vrdu.tune([make_form(0)], backbone=tiny, steps=1, on_progress=lambda stage, *_: stages.add(stage))
+    assert "tuning" not in stages

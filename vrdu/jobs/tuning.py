@@ -96,7 +96,8 @@ def tune(
         base, kb = open_local(None), None
 
     name = asked_backbone(backbone) or DEFAULT_BACKBONE
-    frozen = _backbone(name)
+    # Both now, so that no tuning is lost to a precision that cannot be had.
+    frozen, predicting = _backbone(name), load_backbone(name, tuning=False)
     entry, exit = choose_blocks(method, task, frozen.n_blocks)
     spec = Spec(
         task=task,
@@ -128,7 +129,7 @@ def tune(
         about = replace(about, calibration=course.calibration())
     if cross_validate:
         report = replace(report, cross_validation=course.cross_validation())
-    tuned = Task(about, course.teach().state_dict(), load_backbone(name, tuning=False), base, kb)
+    tuned = Task(about, course.teach().state_dict(), predicting, base, kb)
     tuned.report = report
     return tuned
 
