@@ -49,7 +49,7 @@ def main() -> None:
     reading = replace(task.reading, isolated=True, cache=False)
     files = sorted(path for path in options.folder.resolve().rglob("[!.]*") if path.is_file())
     orders = [Order(source, reading) for path in files for source in find_sources(path, reading)]
-    with Crew([task]) as crew, running(options.task) as (server, port):
+    with Crew([task]) as crew, running("vrdu-prompt", "serve", options.task) as (server, port):
         crew.warm()
         records = [[outcome.results[0] for outcome in outcomes] for outcomes in crew.map(orders)]
         load = Load(port, files, [msgspec.json.Encoder().encode_lines(own) for own in records])
@@ -78,8 +78,9 @@ def main() -> None:
 
 
 @contextmanager
-def running(task: Path) -> Iterator[tuple[psutil.Process, int]]:
-    command = [Path(sys.executable).with_name("vrdu-prompt"), "serve", task, "--port", "0"]
+def running(program: str, *arguments: object) -> Iterator[tuple[psutil.Process, int]]:
+    """Yield the server that this command starts, and its port."""
+    command = [Path(sys.executable).with_name(program), *arguments, "--port", "0"]
     keyless = os.environ | {"VRDU_API_KEY": ""}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=keyless) as server:
         try:

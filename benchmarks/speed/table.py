@@ -5,14 +5,11 @@ page. The row `scale` sets 10,000 short documents against 1,000.
 """
 
 import argparse
-import os
-import re
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from fnmatch import fnmatch
 from functools import cache, partial
 from pathlib import Path
@@ -21,6 +18,7 @@ from statistics import median
 import httpx
 
 import vrdu
+from benchmarks.speed.serving import running
 from benchmarks.speed.workloads import Workloads, backbone
 from vrdu import samples
 from vrdu.documents import read_all
@@ -107,7 +105,11 @@ class Table:
     def _http(self, command, path, kind, count):
         """Eight clients post a page at a time."""
         bodies = [file.read_bytes() for file in self.pages(kind, count).iterdir()]
-        with serving(command) as client, ThreadPoolExecutor(8) as clients:
+        with (
+            running(*command) as (_, port),
+            httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client,
+            ThreadPoolExecutor(8) as clients,
+        ):
 
             def post(body):
                 return client.post(path, content=body).is_success
@@ -124,22 +126,6 @@ def timed(run):
     started = time.perf_counter()
     assert all(run())
     return time.perf_counter() - started, 0
-
-
-@contextmanager
-def serving(command):
-    """Yield a client of the server that `command` starts."""
-    keyless = os.environ | {"VRDU_API_KEY": ""}
-    command = [BIN / command[0], *command[1:], "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=keyless) as server:
-        try:
-            address = next(
-                found[1] for line in server.stderr if (found := re.match(r"serving on (\S+)", line))
-            )
-            with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
-                yield client
-        finally:
-            server.terminate()
 
 
 if __name__ == "__main__":

@@ -36,10 +36,16 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
+def pack(tensors: dict[str, Tensor], metadata: dict[str, str] | None = None) -> bytes:
+    """safetensors, in half precision."""
+    return save(
+        {name: tensor.to("cpu", torch.float16).contiguous() for name, tensor in tensors.items()}, metadata
+    )
+
+
 def write_task(path: Path, about: About, tensors: dict[str, Tensor]) -> None:
-    halved = {name: tensor.to("cpu", torch.float16).contiguous() for name, tensor in tensors.items()}
     with replacing(path) as draft:
-        draft.write_bytes(save(halved, {_KEY: msgspec.json.encode(about).decode()}))
+        draft.write_bytes(pack(tensors, {_KEY: msgspec.json.encode(about).decode()}))
 
 
 def read_task(path: Path) -> tuple[About, dict[str, Tensor]]:

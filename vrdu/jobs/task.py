@@ -10,7 +10,6 @@ from typing import cast
 import torch
 from msgspec.structs import replace
 from safetensors.torch import load as unpack
-from safetensors.torch import save
 from torch import Tensor
 
 from vrdu import __version__
@@ -19,7 +18,7 @@ from vrdu.documents.options import OcrEngine
 from vrdu.errors import UsageError, VrduError
 from vrdu.fusion.backbones import FOLDER_MARK, Backbone, find_prepared, load_backbone
 from vrdu.fusion.heads import make_head
-from vrdu.fusion.taskfile import About, read_task, write_task
+from vrdu.fusion.taskfile import About, pack, read_task, write_task
 from vrdu.jobs import batch
 from vrdu.jobs.reading import Place, read_labelled
 from vrdu.jobs.report import TuningReport
@@ -61,7 +60,7 @@ class Task:
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process opens the backbone and the knowledge base for itself."""
-        return _restore, (self.about, self._packed(), self._kb_place)
+        return _restore, (self.about, pack(self.head.state_dict()), self._kb_place)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -78,7 +77,7 @@ class Task:
         """Changes with anything about the task that bears on its results."""
         # Not msgspec's encoding: it omits a default by identity, which pickling does not keep.
         parts = __version__, self.about, self.head.backbone.precision, self.kb.fingerprint
-        return hashlib.sha256(repr(parts).encode() + self._packed()).hexdigest()
+        return hashlib.sha256(repr(parts).encode() + pack(self.head.state_dict())).hexdigest()
 
     def save(self, path: Place) -> None:
         write_task(Path(path), self.about, self.head.state_dict())
@@ -177,11 +176,6 @@ class Task:
         for question in questions:
             room([Prompt(question)], self.about.spec.method, self.head.backbone.vocabulary)
         return questions
-
-    def _packed(self) -> bytes:
-        return save(
-            {name: tensor.to("cpu", torch.float16) for name, tensor in self.head.state_dict().items()}
-        )
 
 
 def load(
